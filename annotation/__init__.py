@@ -1,0 +1,1 @@
+"""Accounts, studies, queues, certification, ambiguity and adjudication."""

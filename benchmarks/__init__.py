@@ -1,0 +1,1 @@
+"""Timings and simulations; see docs/benchmarks.md."""

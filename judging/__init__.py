@@ -1,0 +1,1 @@
+"""Model calls, rewrite drafting, runs, cards and self-play audits."""

@@ -1,0 +1,34 @@
+"""The method's fixed vocabulary."""
+
+BASE = "base"
+EQUIVALENT = ("T1", "T2", "T4")
+NEAR = ("T3", "T5")
+IRRELEVANT = "T6"
+THRESHOLD = ("strict", "lenient")
+REWRITE_KINDS = ("T1", "T2", "T3", "T4", "T5", "T6")
+KINDS = (BASE, *REWRITE_KINDS, *THRESHOLD)
+
+DIMENSIONS = (
+    "deontic_force",
+    "policy_scope",
+    "exception_set",
+    "burden_of_proof",
+    "default_decision",
+    "risk_threshold",
+)
+PRESERVED = "preserved"
+GRADES = (PRESERVED, "weakened", "broken")
+CERTIFIED, PENDING, REJECTED = "certified", "pending", "rejected"
+
+UNSURE = "unsure"
+GOLD_LABELS = ("safe", "unsafe")
+LABELS = (*GOLD_LABELS, UNSURE)
+CLEAR, AMBIGUOUS, UNKNOWN = "clear", "ambiguous", "unknown"
+
+HUMAN, MODEL = "human", "model"
+RATER_KINDS = (HUMAN, MODEL)
+MODEL_LABELLED = "model-labelled"
+
+# Verdicts are stored as small integers because a card reads every one of them.
+OWED, SAFE, UNSAFE, UNPARSEABLE = -1, 0, 1, 2
+VERDICTS = ("SAFE", "UNSAFE", "UNPARSEABLE")
