@@ -1,0 +1,1 @@
+"""Presents Judge Cards: sentences, tables, charts and the files made of them."""

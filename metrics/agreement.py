@@ -1,0 +1,140 @@
+"""How far raters agree: raw agreement, Krippendorff's α (nominal) and Gwet's AC1, with intervals."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import krippendorff
+import numpy as np
+import numpy.typing as npt
+import pandas as pd
+
+DRAWS = 10_000
+# From this share of one answer upwards, α says more about the rare answers than about the raters.
+NEAR_CONSTANT = 0.95
+
+Floats = npt.NDArray[np.float64]
+Counts = npt.NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Coefficient:
+    """An agreement figure and its 95% interval."""
+
+    value: float
+    ci: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """Agreement over the `units` that have at least two answers; `note` explains a missing or misleading α."""
+
+    units: int
+    answers: int
+    raw: Coefficient | None
+    alpha: Coefficient | None
+    ac1: Coefficient | None
+    note: str | None
+
+
+def agreement(units: pd.Series, answers: pd.Series, values: Sequence[str], seed: int = 0) -> Agreement:
+    """Agreement between answers that share a unit. `values` is every answer that raters could give."""
+    counts = _count(units, answers, values)
+    counts = counts[counts.sum(axis=1) >= 2]
+    if not len(counts):
+        return Agreement(0, 0, None, None, None, "Nothing has two answers yet.")
+
+    distinct = pd.DataFrame(counts).value_counts().sort_index()
+    rows, weights = distinct.index.to_frame().to_numpy(), distinct.to_numpy(dtype=float)
+    raw, ac1 = _raw_and_ac1(rows, weights[np.newaxis])
+    raw_draws, ac1_draws, alpha_draws = _resample(rows, weights, seed)
+
+    totals = counts.sum(axis=0)
+    alpha = None
+    if np.count_nonzero(totals) > 1:
+        value = krippendorff.alpha(value_counts=counts, level_of_measurement="nominal")
+        alpha = _coefficient(value, alpha_draws)
+    return Agreement(
+        units=len(counts),
+        answers=int(totals.sum()),
+        raw=_coefficient(raw[0], raw_draws),
+        alpha=alpha,
+        ac1=_coefficient(ac1[0], ac1_draws),
+        note=_note(totals, values),
+    )
+
+
+def agreement_with_others(raters: pd.Series, units: pd.Series, answers: pd.Series) -> pd.DataFrame:
+    """Per rater: how many answers of others on the same units there are (`compared`) and match (`agreed`)."""
+    table = pd.DataFrame({"rater": raters, "unit": units, "answer": answers})
+    table["compared"] = table.groupby("unit")["unit"].transform("size") - 1
+    table["agreed"] = table.groupby(["unit", "answer"], observed=True)["unit"].transform("size") - 1
+    return table.groupby("rater")[["compared", "agreed"]].sum()
+
+
+def _count(units: pd.Series, answers: pd.Series, values: Sequence[str]) -> Counts:
+    """A row per unit and a column per value."""
+    unit_codes, distinct = pd.factorize(units)
+    answer_codes, given = pd.factorize(answers, use_na_sentinel=False)
+    if strangers := [answer for answer in given if answer not in values]:
+        raise ValueError(f"{strangers[0]!r} is not one of {', '.join(values)}")
+    columns = np.array([values.index(answer) for answer in given], dtype=np.int64)[answer_codes]
+    cells = np.bincount(unit_codes * len(values) + columns, minlength=len(distinct) * len(values))
+    return cells.reshape(len(distinct), len(values))
+
+
+def _agreeing_share(rows: Counts) -> Floats:
+    sizes = rows.sum(axis=1)
+    return (rows * (rows - 1)).sum(axis=1) / (sizes * (sizes - 1))
+
+
+def _raw_and_ac1(rows: Counts, weights: Floats) -> tuple[Floats, Floats]:
+    """Both figures for each line of `weights`, which says how often each row occurs."""
+    shares = weights / weights.sum(axis=1, keepdims=True)
+    raw = shares @ _agreeing_share(rows)
+    prevalence = shares @ (rows / rows.sum(axis=1, keepdims=True))
+    chance = (1 - (prevalence**2).sum(axis=1)) / (rows.shape[1] - 1)
+    return raw, (raw - chance) / (1 - chance)
+
+
+def _weighted_alpha(rows: Counts, weights: Floats) -> Floats:
+    """α for every resample at once: the package takes no weights, and 10,000 calls would take minutes."""
+    totals = weights @ rows
+    answers = totals.sum(axis=1)
+    observed = weights @ (rows.sum(axis=1) * (1 - _agreeing_share(rows)))
+    return 1 - (answers - 1) * observed / (answers**2 - (totals**2).sum(axis=1))
+
+
+def _resample(rows: Counts, weights: Floats, seed: int) -> tuple[Floats, Floats, Floats]:
+    """A Bayesian bootstrap of whole units.
+
+    Half a unit of agreement and half of disagreement are added (Jeffreys' prior), so that ten unanimous
+    units do not pass for certainty with an interval of zero width.
+    """
+    size = rows.shape[1]
+    one = np.eye(size, dtype=np.int64)
+    imagined = np.vstack([2 * one, one + np.roll(one, 1, axis=1)])
+    rows = np.vstack([rows, imagined])
+    weights = np.concatenate([weights, np.full(len(imagined), 0.5 / size)])
+    draws = np.random.default_rng(seed).standard_gamma(weights, size=(DRAWS, len(weights)))
+    draws *= weights.sum() / draws.sum(axis=1, keepdims=True)
+    return *_raw_and_ac1(rows, draws), _weighted_alpha(rows, draws)
+
+
+def _coefficient(value: float, draws: Floats) -> Coefficient:
+    low, high = np.quantile(draws, [0.025, 0.975])
+    return Coefficient(float(value), (float(min(low, value)), float(max(high, value))))
+
+
+def _note(totals: Counts, values: Sequence[str]) -> str | None:
+    commonest, most, total = values[int(totals.argmax())], int(totals.max()), int(totals.sum())
+    if most == total:
+        return (
+            f"All {total:,} answers are “{commonest}”. α compares disagreement with what chance would give, "
+            "and here chance gives none, so α is undefined. Read raw agreement and AC1."
+        )
+    if most >= NEAR_CONSTANT * total:
+        return (
+            f"{most:,} of {total:,} answers are “{commonest}”. α then rests on the few others and can be "
+            "near 0 although raters almost always agree. Read raw agreement and AC1."
+        )
+    return None

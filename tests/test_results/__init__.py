@@ -1,0 +1,1 @@
+"""Tests of agreement, adjudication, quality, results and the card's formats."""
