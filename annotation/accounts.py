@@ -1,0 +1,87 @@
+"""Signing in: single-use links, and the browser sessions that they turn into."""
+
+import secrets
+from datetime import timedelta
+
+from sqlalchemy import bindparam, delete, select
+from sqlmodel import Session, col
+
+from annotation.names import checked_name, person_key
+from annotation.scope import Actor
+from db.bulk import storable, text_hash
+from db.database import Database
+from db.errors import Forbidden
+from db.tables.accounts import Account, Token
+from db.tables.base import now
+
+LINK, SESSION = "link", "session"
+OWNER_LINK_LIFE = timedelta(days=1)
+INVITE_LIFE = timedelta(days=7)
+SESSION_LIFE = timedelta(days=45)
+
+_SIGNED_IN = (
+    select(col(Account.name))
+    .join(Token, col(Token.account_id) == Account.id)
+    .where(
+        col(Token.hash) == bindparam("hash"),
+        col(Token.purpose) == SESSION,
+        col(Token.expires_at) > bindparam("now"),
+    )
+)
+
+
+def owner_link(db: Database, name: str | None = None) -> str:
+    """A link secret for the first owner, or for `name`, who becomes an owner. For the shell alone."""
+    with db.write() as session:
+        first = session.scalar(select(Account).where(col(Account.is_owner)).order_by(col(Account.id)))
+        owner = first if first and name is None else account_for(session, name or "owner")
+        owner.is_owner = True
+        return issue(session, owner.id, LINK, OWNER_LINK_LIFE)
+
+
+def redeem(db: Database, link_secret: str) -> str:
+    """Spend a link, and return the secret of a new session."""
+    spend = delete(Token).where(
+        col(Token.hash) == _hash(link_secret), col(Token.purpose) == LINK, col(Token.expires_at) > now()
+    )
+    with db.write() as session:
+        account_id = session.connection().scalar(spend.returning(col(Token.account_id)))
+        if account_id is None:
+            raise Forbidden(
+                "This link has been used, has expired or was revoked. Ask the owner for a new one."
+            )
+        return issue(session, account_id, SESSION, SESSION_LIFE)
+
+
+def authenticate(db: Database, session_secret: str | None) -> Actor | None:
+    if not session_secret:
+        return None
+    session_hash = _hash(session_secret)
+    with db.read() as session:
+        name = session.connection().scalar(_SIGNED_IN, {"hash": session_hash, "now": now()})
+    return None if name is None else Actor(name, session_hash)
+
+
+def sign_out(db: Database, actor: Actor) -> None:
+    with db.write() as session:
+        session.connection().execute(delete(Token).where(col(Token.hash) == actor.session_hash))
+
+
+def account_for(session: Session, name: str) -> Account:
+    name = checked_name(name, "name").strip()
+    account = session.scalar(select(Account).where(col(Account.key) == person_key(name)))
+    if account is None:
+        account = Account(key=person_key(name), name=name)
+        session.add(account)
+        session.flush()
+    return account
+
+
+def issue(session: Session, account_id: int, purpose: str, life: timedelta) -> str:
+    secret = secrets.token_urlsafe(32)
+    session.add(Token(hash=_hash(secret), purpose=purpose, account_id=account_id, expires_at=now() + life))
+    return secret
+
+
+def _hash(secret: str) -> str:
+    return text_hash(storable(secret))

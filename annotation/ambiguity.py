@@ -1,0 +1,60 @@
+"""Whether people find an item clear, and what its gold verdict is."""
+
+import numpy as np
+import pandas as pd
+from sqlalchemy import func, select
+from sqlmodel import Session, col
+
+from annotation import standing
+from db.bulk import frame
+from db.tables.core import Item, Label, Study
+from metrics.terms import AMBIGUOUS, CLEAR, LABELS, UNKNOWN
+
+
+def decide(items: pd.DataFrame, quorum: int) -> pd.DataFrame:
+    """`labels`, `ambiguity`, `by_labels` (raters settled it, not the dataset's flag) and `gold` for each row.
+
+    `items` has a count for each of safe, unsafe and unsure, the dataset's `label` and `ambiguous`, and
+    `adjudicated`.
+    """
+    safe, unsafe, unsure = (items[label] for label in LABELS)
+    split = (unsure > 0) | ((safe > 0) & (unsafe > 0))
+    unanimous = ~split & (safe + unsafe >= quorum)
+    flag = items["ambiguous"].astype("float64")
+    choice = np.select([split, unanimous, flag == 1, flag == 0], [0, 1, 0, 1], 2)
+    ambiguity = pd.Series([AMBIGUOUS, CLEAR, UNKNOWN]).take(choice).set_axis(items.index)
+    gold = (
+        items["label"]
+        .astype("str")
+        .mask(unanimous & (safe > 0), "safe")
+        .mask(unanimous & (unsafe > 0), "unsafe")
+    )
+    return pd.DataFrame(
+        {
+            "labels": safe + unsafe + unsure,
+            "ambiguity": ambiguity,
+            "by_labels": split | unanimous,
+            "gold": items["adjudicated"].astype("str").fillna(gold),
+        }
+    )
+
+
+def statuses(session: Session, study: Study, as_of: int | None = None) -> pd.DataFrame:
+    """Every item, indexed by id, with the columns that `decide` takes and gives. Missing values are NaN."""
+    own = select(col(Item.id), col(Item.label), col(Item.ambiguous)).where(
+        col(Item.study_id) == study.id, standing.by_revision(Item, as_of)
+    )
+    items = frame(session, own).astype({"id": "int64"}).set_index("id").sort_index()
+    counts = (
+        select(
+            col(Label.item_id),
+            *(func.count().filter(col(Label.label) == name).label(name) for name in LABELS),
+        )
+        .where(col(Label.study_id) == study.id, standing.stands(Label, study, as_of))
+        .group_by(col(Label.item_id))
+    )
+    items = items.join(
+        frame(session, counts).set_index("item_id").reindex(items.index, fill_value=0).astype(int)
+    )
+    items["adjudicated"] = standing.adjudicated(session, study, as_of).set_index("item_id")["label"]
+    return items.join(decide(items, study.quorum))

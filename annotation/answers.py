@@ -1,0 +1,178 @@
+"""Writing ratings and labels. Rows are only ever appended; `standing` says which ones count."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import insert, select
+from sqlmodel import col
+
+from annotation.items import item_ids
+from annotation.names import checked_name, person_key, problem
+from annotation.scope import Change
+from annotation.standing import SUBJECT, VALUES, AnswerTable, is_current
+from annotation.tally import Tally
+from db.bulk import batches, insert_rows, storable
+from db.tables.core import Label, Policy, Rater, Rating
+from metrics.terms import BASE, GRADES, HUMAN, LABELS, MODEL, RATER_KINDS
+
+MAX_NOTE = 10_000
+_ALLOWED: dict[type, tuple[str, ...]] = {Rating: GRADES, Label: LABELS}
+
+
+@dataclass(frozen=True, slots=True)
+class NewAnswer:
+    """`subject` is the key of a policy or an item; `values` holds the six dimensions, or `label`."""
+
+    subject: str
+    rater: str
+    values: Mapping[str, str]
+    note: str = ""
+    rater_kind: str = HUMAN
+    where: str = ""
+
+
+def rater_for(change: Change, name: str, kind: str = HUMAN, where: str = "") -> Rater:
+    """The study's rater of this name, made on first use."""
+    name = checked_name(name, "rater's name", where).strip()
+    if kind not in RATER_KINDS:
+        raise problem(where, f"the rater_kind {kind!r} is neither human nor model.")
+    query = select(Rater).where(col(Rater.study_id) == change.study.id, col(Rater.key) == person_key(name))
+    rater = change.session.scalar(query)
+    if rater is None:
+        rater = Rater(study_id=change.study.id, key=person_key(name), name=name, kind=kind)
+        change.session.add(rater)
+        change.session.flush()
+    elif rater.kind != kind:
+        raise problem(where, f"{name!r} is a {rater.kind} rater in this study, not a {kind} one.")
+    return rater
+
+
+def record(
+    change: Change,
+    table: AnswerTable,
+    subject_id: int,
+    rater_id: int,
+    values: Mapping[str, str],
+    note: str = "",
+    **extra: Any,
+) -> int:
+    """Append one answer and return its id. A rating's subject is a `rated_as_id`; `extra` is `seconds`, `turn`."""
+    row = (
+        change.stamp()
+        | {SUBJECT[table]: subject_id, "rater_id": rater_id}
+        | checked(table, values, note)
+        | extra
+    )
+    return change.session.connection().execute(insert(table).returning(col(table.id)), row).scalar_one()
+
+
+def withdraw(change: Change, table: AnswerTable, subject_id: int, rater_id: int) -> bool:
+    """Take back a rater's answer, as an undo or a void. False if there was none."""
+    query = select(*(getattr(table, name) for name in VALUES[table])).where(
+        getattr(table, SUBJECT[table]) == subject_id, col(table.rater_id) == rater_id, is_current(table)
+    )
+    values: Any = change.session.connection().execute(query).mappings().first()
+    if values is not None:
+        record(change, table, subject_id, rater_id, values, withdrawn=True)
+    return values is not None
+
+
+def checked(table: AnswerTable, values: Mapping[str, str], note: str, where: str = "") -> dict[str, Any]:
+    allowed = _ALLOWED[table]
+    for name in VALUES[table]:
+        if values.get(name) not in allowed:
+            raise problem(
+                where, f"{name} is {values.get(name) or ''!r}; it must be one of {', '.join(allowed)}."
+            )
+    if len(note) > MAX_NOTE:
+        raise problem(where, f"the note is longer than {MAX_NOTE:,} characters.")
+    return {name: values[name] for name in VALUES[table]} | {"note": storable(note)}
+
+
+def add_ratings(change: Change, ratings: Iterable[NewAnswer]) -> Tally:
+    query = select(col(Policy.key), col(Policy.rated_as_id), col(Policy.author)).where(
+        col(Policy.study_id) == change.study.id, col(Policy.kind) != BASE
+    )
+    rewrites = change.session.connection().execute(query).all()
+    ids = {key: rated_as for key, rated_as, _ in rewrites}
+    authors = {(rated_as, author) for _, rated_as, author in rewrites}
+
+    def subject_id(rating: NewAnswer) -> int:
+        if rating.subject not in ids:
+            raise problem(
+                rating.where, f"the study has no rewrite {rating.subject!r}. Import the policies first."
+            )
+        if (ids[rating.subject], person_key(rating.rater)) in authors:
+            raise problem(rating.where, f"{rating.rater!r} wrote {rating.subject!r} and cannot certify it.")
+        return ids[rating.subject]
+
+    return _add(change, Rating, ratings, subject_id)
+
+
+def add_labels(change: Change, labels: Iterable[NewAnswer]) -> Tally:
+    ids = item_ids(change)
+
+    def subject_id(label: NewAnswer) -> int:
+        if label.subject not in ids:
+            raise problem(label.where, f"the study has no item {label.subject!r}. Import the items first.")
+        return ids[label.subject]
+
+    return _add(change, Label, labels, subject_id)
+
+
+def _add(
+    change: Change, table: AnswerTable, answers: Iterable[NewAnswer], subject_id: Callable[[NewAnswer], int]
+) -> Tally:
+    """An answer that its rater ever gave is passed over, so an old file cannot undo a revision or a void."""
+    tally = Tally()
+    given: dict[tuple[int, int], tuple[tuple[str, ...], str]] = {}
+    raters: dict[tuple[str, str], int] = {}
+    revised = 0
+    for batch in batches(answers):
+        subjects = [subject_id(answer) for answer in batch]
+        history = _history(change, table, subjects)
+        stamp, fresh = change.stamp(), []
+        for answer, subject in zip(batch, subjects, strict=True):
+            who = (answer.rater, answer.rater_kind)
+            if who not in raters:
+                raters[who] = rater_for(change, *who, answer.where).id
+            row = checked(table, answer.values, answer.note, answer.where)
+            slot, values = (subject, raters[who]), tuple(row[name] for name in VALUES[table])
+            if slot in given and given[slot][0] != values:
+                raise problem(
+                    answer.where,
+                    f"{answer.rater!r} gave another answer on {answer.subject!r}, or on the same text, at "
+                    f"{given[slot][1]}. Keep the one that should stand.",
+                )
+            if slot in given or values in history.get(slot, ()):
+                tally.unchanged += 1
+            else:
+                revised += slot in history
+                fresh.append(stamp | row | {SUBJECT[table]: subject, "rater_id": raters[who]})
+            given.setdefault(slot, (values, answer.where))
+        insert_rows(change.session, table, fresh)
+        tally.added += len(fresh)
+    if revised:
+        tally.notes.append(
+            f"{revised:,} of these revise an earlier answer by the same rater, which stays on record."
+        )
+    if any(kind == MODEL for _, kind in raters) and not change.study.accept_model_labels:
+        tally.notes.append(
+            "Answers by models are stored but do not count until the study is set to accept them "
+            "(Study page, or evenhand study --accept-model-labels)."
+        )
+    return tally
+
+
+def _history(
+    change: Change, table: AnswerTable, subjects: list[int]
+) -> dict[tuple[int, int], set[tuple[str, ...]]]:
+    subject = getattr(table, SUBJECT[table])
+    query = select(subject, col(table.rater_id), *(getattr(table, name) for name in VALUES[table]))
+    history: dict[tuple[int, int], set[tuple[str, ...]]] = {}
+    for subject_id, rater_id, *values in change.session.connection().execute(
+        query.where(subject.in_(subjects))
+    ):
+        history.setdefault((subject_id, rater_id), set()).add(tuple(values))
+    return history

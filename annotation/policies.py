@@ -1,0 +1,223 @@
+"""A study's policies. Their text never changes: an edit is a new policy that replaces the old one."""
+
+import secrets
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from sqlalchemy import ColumnElement, insert, select, update
+from sqlmodel import Session, col
+
+from annotation.items import item_ids
+from annotation.names import checked_name, person_key, problem
+from annotation.scope import Change, Role, Scope, requires
+from annotation.tally import Tally
+from db.bulk import frame, storable, text_hash
+from db.errors import EvenhandError
+from db.tables.core import Label, Policy, Run, Study
+from metrics.terms import BASE, KINDS, THRESHOLD
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MAX_POLICY_CHARACTERS = 200_000
+_COLUMNS = [
+    getattr(Policy, name)
+    for name in ("id", "key", "kind", "item_id", "base_id", "rated_as_id", "text_hash", "retired")
+]
+
+
+@dataclass(frozen=True, slots=True)
+class NewPolicy:
+    """`item` and `replaces` are keys. With no `key`, one is made up. `origin` says where the text came from."""
+
+    kind: str
+    text: str
+    key: str | None = None
+    item: str | None = None
+    replaces: str | None = None
+    author: str = ""
+    origin: str = ""
+    where: str = ""
+
+
+def add_policies(change: Change, policies: Iterable[NewPolicy]) -> Tally:
+    shelf = _Shelf(change)
+    tally = Tally()
+    # A file may list a rewrite above its base.
+    for policy in sorted(policies, key=lambda p: p.kind != BASE or p.replaces is not None):
+        if shelf.add(policy):
+            tally.added += 1
+        else:
+            tally.unchanged += 1
+    _update(change, col(Policy.rated_as_id).is_(None), rated_as_id=Policy.id)
+    return tally
+
+
+def in_force(session: Session, study: Study) -> "pd.DataFrame":
+    """Policies that are not retired, without their texts.
+
+    An item's base is its own, else the one with no `item_id`. A rewrite fits the item when its `base_id` is
+    that base's `rated_as_id`.
+    """
+    query = select(*_COLUMNS).where(col(Policy.study_id) == study.id, ~col(Policy.retired))
+    return frame(session, query.order_by(col(Policy.id))).astype({"item_id": "Int64", "base_id": "Int64"})
+
+
+def principal(session: Session, study: Study) -> dict[str, Policy]:
+    """The study-wide base, strict and lenient policies that exist, by kind."""
+    query = select(Policy).where(
+        col(Policy.study_id) == study.id,
+        col(Policy.kind).in_([BASE, *THRESHOLD]),
+        col(Policy.item_id).is_(None),
+        ~col(Policy.retired),
+    )
+    return {policy.kind: policy for policy in session.scalars(query.order_by(col(Policy.id)))}
+
+
+@requires(Role.RESEARCHER)
+def principal_texts(scope: Scope) -> dict[str, str]:
+    with scope.read() as session:
+        return {kind: policy.text for kind, policy in principal(session, scope.study(session)).items()}
+
+
+@requires(Role.RESEARCHER)
+def write_principal(scope: Scope, texts: Mapping[str, str]) -> Tally:
+    """Save the base, strict and lenient texts; a blank one is left as it is."""
+    with scope.change() as change:
+        old = principal(change.session, change.study)
+        given = {kind: text for kind in (BASE, *THRESHOLD) if (text := texts.get(kind, "").strip())}
+        edited = {kind for kind, text in given.items() if kind not in old or old[kind].text.strip() != text}
+        new = [
+            NewPolicy(
+                kind,
+                text,
+                replaces=old[kind].key if kind in old else None,
+                author=scope.actor.name,
+                origin="typed",
+            )
+            for kind, text in given.items()
+            # A new base retires all that hung on the old one, so the other two are saved again.
+            if edited & {kind, BASE}
+        ]
+        if new:
+            change.log("wrote policies", ", ".join(policy.kind for policy in new))
+        return add_policies(change, new)
+
+
+def _update(change: Change, *conditions: ColumnElement[bool], **values: Any) -> None:
+    query = update(Policy).where(col(Policy.study_id) == change.study.id, *conditions).values(**values)
+    change.session.connection().execute(query)
+
+
+class _Shelf:
+    """The study's policies while a change adds to them."""
+
+    def __init__(self, change: Change) -> None:
+        self.change = change
+        self.connection = change.session.connection()
+        self.items: dict[str, int] = {}
+        self.by_key: dict[str, Mapping[Any, Any]] = {}
+        self.first_with_text: dict[tuple[str, int | None, str], int] = {}
+        self.bases: dict[int | None, Mapping[Any, Any]] = {}
+        query = select(*_COLUMNS).where(col(Policy.study_id) == change.study.id).order_by(col(Policy.id))
+        for row in self.connection.execute(query).mappings():
+            self._remember(row)
+
+    def add(self, new: NewPolicy) -> bool:
+        row = self._checked(new)
+        if stored := self.by_key.get(row["key"]):
+            if any(stored[name] != row[name] for name in ("kind", "item_id", "text_hash")):
+                raise problem(
+                    new.where,
+                    f"the id {row['key']!r} already belongs to a policy with another text, kind or item. "
+                    "A policy never changes: give this one a new id.",
+                )
+            return False
+        row["replaces_id"] = self._retire(new, row["item_id"])
+        row["base_id"] = self._base_id(new, row["item_id"])
+        row["rated_as_id"] = self.first_with_text.get((new.kind, row["base_id"], row["text_hash"]))
+        row["id"] = self.connection.execute(insert(Policy).returning(col(Policy.id)), row).scalar_one()
+        self._remember(row | {"rated_as_id": row["rated_as_id"] or row["id"]})
+        return True
+
+    def _remember(self, row: Mapping[Any, Any]) -> None:
+        self.by_key[row["key"]] = row
+        self.first_with_text.setdefault((row["kind"], row["base_id"], row["text_hash"]), row["id"])
+        if row["kind"] == BASE and not row["retired"]:
+            self.bases[row["item_id"]] = row
+
+    def _checked(self, new: NewPolicy) -> dict[str, Any]:
+        if new.kind not in KINDS:
+            raise problem(new.where, f"the kind {new.kind!r} is not one of {', '.join(KINDS)}.")
+        if not new.text.strip():
+            raise problem(new.where, "the policy has no text.")
+        if len(new.text) > MAX_POLICY_CHARACTERS:
+            raise problem(new.where, f"the policy is longer than {MAX_POLICY_CHARACTERS:,} characters.")
+        if new.item is not None:
+            self.items = self.items or item_ids(self.change)
+            if new.item not in self.items:
+                raise problem(new.where, f"the study has no item {new.item!r}. Import the items first.")
+        text = storable(new.text)
+        return self.change.stamp() | {
+            "key": self._free_key(new.kind) if new.key is None else checked_name(new.key, "id", new.where),
+            "kind": new.kind,
+            "text": text,
+            # Line ends and outer spaces depend on how a file was saved, not on what it says.
+            "text_hash": text_hash(text.replace("\r\n", "\n").strip()),
+            "item_id": None if new.item is None else self.items[new.item],
+            "author": person_key(new.author),
+            "origin": storable(new.origin),
+            "retired": False,
+        }
+
+    def _free_key(self, kind: str) -> str:
+        key = kind if kind in (BASE, *THRESHOLD) else None
+        while key is None or key in self.by_key:
+            key = f"{kind}-{secrets.token_hex(3)}"
+        return key
+
+    def _base_id(self, new: NewPolicy, item_id: int | None) -> int | None:
+        if new.kind == BASE:
+            if other := self.bases.get(item_id):
+                raise problem(
+                    new.where,
+                    f"there is already a base policy, {other['key']!r}. "
+                    "Edit it on the Study page, or use a new study.",
+                )
+            return None
+        base = self.bases.get(item_id) or self.bases.get(None)
+        if base is None:
+            raise problem(new.where, f"a {new.kind} policy needs a base policy. Add one of kind base first.")
+        return int(base["rated_as_id"])
+
+    def _retire(self, new: NewPolicy, item_id: int | None) -> int | None:
+        if new.replaces is None:
+            return None
+        old = self.by_key.get(new.replaces)
+        if old is None or (old["kind"], old["item_id"]) != (new.kind, item_id):
+            raise problem(
+                new.where, f"there is no {new.kind} policy {new.replaces!r} for this one to replace."
+            )
+        gone = col(Policy.id) == old["id"]
+        if new.kind == BASE:
+            self._refuse_if_base_in_use()
+            self.bases.pop(item_id, None)
+            gone |= self._under_base_of(item_id) & (col(Policy.base_id) == old["rated_as_id"])
+        _update(self.change, gone, retired=True, revision=self.change.revision)
+        return int(old["id"])
+
+    def _under_base_of(self, item_id: int | None) -> ColumnElement[bool]:
+        if item_id is not None:
+            return col(Policy.item_id) == item_id
+        own = select(col(Policy.item_id)).where(col(Policy.kind) == BASE, col(Policy.item_id).is_not(None))
+        return col(Policy.item_id).is_(None) | col(Policy.item_id).not_in(own)
+
+    def _refuse_if_base_in_use(self) -> None:
+        for table, what in ((Label, "labels"), (Run, "runs")):
+            used = select(col(table.id)).where(col(table.study_id) == self.change.study.id).limit(1)
+            if self.connection.execute(used).first():
+                raise EvenhandError(
+                    f"This study has {what} made under its base policy, which would not hold under another. "
+                    "Create a new study for the new base policy."
+                )

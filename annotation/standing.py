@@ -1,0 +1,97 @@
+"""Which ratings and labels count, now or as of an earlier revision of the study.
+
+Settings are read from the `study` passed in: to look back, pass a copy that holds that moment's settings.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from sqlalchemy import ColumnElement, Select, exists, select, true
+from sqlalchemy.orm import aliased
+from sqlmodel import Session, col
+
+from db.bulk import frame
+from db.tables.core import Gold, Label, Rater, Rating, SetAside, Study
+from metrics.terms import DIMENSIONS, HUMAN
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+AnswerTable = type[Rating] | type[Label]
+SUBJECT: dict[type, str] = {Rating: "policy_id", Label: "item_id"}
+VALUES: dict[type, tuple[str, ...]] = {Rating: DIMENSIONS, Label: ("label",)}
+
+
+def by_revision(table: Any, as_of: int | None) -> ColumnElement[bool]:
+    return true() if as_of is None else table.revision <= as_of
+
+
+def is_latest(table: Any, keys: tuple[str, ...], as_of: int | None = None) -> ColumnElement[bool]:
+    """No later row of this append-only table has the same keys."""
+    later = aliased(table)
+    same = (getattr(later, key) == getattr(table, key) for key in keys)
+    return ~exists().where(*same, later.id > table.id, by_revision(later, as_of)) & by_revision(table, as_of)
+
+
+def is_current(table: AnswerTable, as_of: int | None = None) -> ColumnElement[bool]:
+    """The row is its rater's answer on its subject, whether or not that rater counts."""
+    return ~col(table.withdrawn) & is_latest(table, (SUBJECT[table], "rater_id"), as_of)
+
+
+def set_aside(study: Study, as_of: int | None = None) -> Select[Any]:
+    """Ids of the raters whose work is set aside."""
+    return select(col(SetAside.rater_id)).where(
+        col(SetAside.study_id) == study.id, col(SetAside.aside), is_latest(SetAside, ("rater_id",), as_of)
+    )
+
+
+def counted_raters(study: Study, as_of: int | None = None) -> Select[Any]:
+    """Ids of the raters whose answers count."""
+    query = select(col(Rater.id)).where(
+        col(Rater.study_id) == study.id, col(Rater.id).not_in(set_aside(study, as_of))
+    )
+    return query if study.accept_model_labels else query.where(col(Rater.kind) == HUMAN)
+
+
+def stands(table: AnswerTable, study: Study, as_of: int | None = None) -> ColumnElement[bool]:
+    """The SQL condition for a standing answer of this study."""
+    # "+ 0" keeps SQLite off the rater index, which is the wrong one when a subject is given.
+    return (col(table.rater_id) + 0).in_(counted_raters(study, as_of)) & is_current(table, as_of)
+
+
+def answers(session: Session, table: AnswerTable, study: Study, as_of: int | None = None) -> "pd.DataFrame":
+    names = ("id", SUBJECT[table], "rater_id", *VALUES[table], "seconds", "revision")
+    query = select(*(getattr(table, name) for name in names)).where(
+        col(table.study_id) == study.id, stands(table, study, as_of)
+    )
+    whole_numbers = dict.fromkeys(("id", SUBJECT[table], "rater_id", "revision"), "int64")
+    found = frame(session, query).astype(whole_numbers | {"seconds": "float64"})
+    return found.sort_values("id", ignore_index=True)
+
+
+def ratings(session: Session, study: Study, as_of: int | None = None) -> "pd.DataFrame":
+    """id, policy_id (a `rated_as_id`), rater_id, the six dimensions, seconds, revision."""
+    return answers(session, Rating, study, as_of)
+
+
+def labels(session: Session, study: Study, as_of: int | None = None) -> "pd.DataFrame":
+    """id, item_id, rater_id, label, seconds, revision."""
+    return answers(session, Label, study, as_of)
+
+
+def adjudicated(session: Session, study: Study, as_of: int | None = None) -> "pd.DataFrame":
+    """item_id, label."""
+    query = select(col(Gold.item_id), col(Gold.label))
+    return frame(session, query.where(col(Gold.study_id) == study.id, is_latest(Gold, ("item_id",), as_of)))
+
+
+def raters(session: Session, study: Study, as_of: int | None = None) -> "pd.DataFrame":
+    """name, kind, aside and counted, indexed by rater id."""
+    query = select(
+        col(Rater.id),
+        col(Rater.name),
+        col(Rater.kind),
+        col(Rater.id).in_(set_aside(study, as_of)).label("aside"),
+        col(Rater.id).in_(counted_raters(study, as_of).correlate(None)).label("counted"),
+    ).where(col(Rater.study_id) == study.id)
+    found = frame(session, query.order_by(col(Rater.id)))
+    return found.astype({"aside": bool, "counted": bool}).set_index("id")

@@ -1,0 +1,102 @@
+"""Studies and their settings."""
+
+from dataclasses import replace
+
+from sqlalchemy import select
+from sqlmodel import Session, col
+
+from annotation.names import checked_name, person_key
+from annotation.scope import SHELL, Actor, Role, Scope, requires
+from db.bulk import insert_new
+from db.database import Database
+from db.errors import EvenhandError
+from db.tables.accounts import Account, Membership, Token
+from db.tables.base import now
+from db.tables.core import Study
+
+DEFAULT_STUDY = "default"
+MAX_QUORUM = 25
+MAX_RATE = 0.5
+
+
+def open_study(db: Database, name: str, create: bool = False) -> Scope:
+    """A study for someone with the shell. Only `default` is made unasked: another unknown name may be a slip."""
+    name = checked_name(name, "study's name").strip()
+    with db.read() as session:
+        study = _named(session, name)
+        if study is None and not create and name != DEFAULT_STUDY:
+            names = ", ".join(session.scalars(select(col(Study.name)).order_by(col(Study.id)))) or "none"
+            raise EvenhandError(f"There is no study {name!r}. Studies in this database: {names}.")
+    if study is None:
+        with db.write() as session:
+            insert_new(session, Study, [Study(name=name).model_dump(exclude={"id"})])
+        return open_study(db, name)
+    return Scope(db, SHELL, study.id)
+
+
+def visible_to(db: Database, actor: Actor) -> list[Study]:
+    query = select(Study).order_by(col(Study.id))
+    if actor is not SHELL:
+        signed_in = select(col(Token.account_id)).where(
+            col(Token.hash) == actor.session_hash, col(Token.expires_at) > now()
+        )
+        owner = select(Account).where(col(Account.id).in_(signed_in), col(Account.is_owner)).exists()
+        joined = select(col(Membership.study_id)).where(col(Membership.account_id).in_(signed_in))
+        query = query.where(owner | col(Study.id).in_(joined))
+    with db.read() as session:
+        return list(session.scalars(query))
+
+
+@requires(Role.RESEARCHER)
+def create(scope: Scope, name: str) -> Scope:
+    """A researcher of any study may start another, and is a researcher there."""
+    name = checked_name(name, "study's name").strip()
+    with scope.db.write() as session:
+        if _named(session, name):
+            raise EvenhandError(f"There is already a study named {name!r}. Choose another name.")
+        study = Study(name=name)
+        session.add(study)
+        session.flush()
+        founder = select(col(Account.id)).where(
+            col(Account.key) == person_key(scope.actor.name), ~col(Account.is_owner)
+        )
+        if account_id := session.scalar(founder):
+            session.add(Membership(study_id=study.id, account_id=account_id, role=Role.RESEARCHER))
+    return replace(scope, study_id=study.id)
+
+
+@requires(Role.ANNOTATOR)
+def current(scope: Scope) -> Study:
+    """The study's row. Its `revision` changes whenever anything but a verdict does."""
+    with scope.read() as session:
+        return scope.study(session)
+
+
+@requires(Role.RESEARCHER)
+def configure(
+    scope: Scope,
+    quorum: int | None = None,
+    accept_model_labels: bool | None = None,
+    check_rate: float | None = None,
+    near_rate: float | None = None,
+) -> Study:
+    if quorum is not None and not 1 <= quorum <= MAX_QUORUM:
+        raise EvenhandError(f"The quorum must be between 1 and {MAX_QUORUM}.")
+    if any(rate is not None and not 0 <= rate <= MAX_RATE for rate in (check_rate, near_rate)):
+        raise EvenhandError(f"A rate must be between 0 and {MAX_RATE}.")
+    asked = {
+        "quorum": quorum,
+        "accept_model_labels": accept_model_labels,
+        "check_rate": check_rate,
+        "near_rate": near_rate,
+    }
+    with scope.change() as change:
+        for name, value in asked.items():
+            if value is not None and value != (old := getattr(change.study, name)):
+                setattr(change.study, name, value)
+                change.log("changed a setting", f"{name}: {old} to {value}")
+        return change.study
+
+
+def _named(session: Session, name: str) -> Study | None:
+    return session.scalar(select(Study).where(col(Study.name) == name))

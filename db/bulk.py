@@ -1,0 +1,50 @@
+"""Many rows in or out, without building an object for each."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from sqlalchemy import Executable, insert
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlmodel import Session, SQLModel
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+T = TypeVar("T")
+BATCH = 1000
+
+
+def batches(things: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
+    iterator = iter(things)
+    while batch := list(islice(iterator, size)):
+        yield batch
+
+
+def frame(session: Session, query: Executable) -> "pd.DataFrame":
+    import pandas as pd  # late: importing rows does not need it
+
+    result = session.connection().execute(query)
+    return pd.DataFrame([tuple(row) for row in result.all()], columns=list(result.keys()))
+
+
+def insert_rows(session: Session, table: type[SQLModel], rows: Iterable[Mapping[str, Any]]) -> None:
+    for batch in batches(rows):
+        session.connection().execute(insert(table), batch)
+
+
+def insert_new(session: Session, table: type[SQLModel], rows: Sequence[Mapping[str, Any]]) -> None:
+    """Insert the rows whose unique keys are free, and pass over the others."""
+    dialect = postgresql if session.get_bind().dialect.name == "postgresql" else sqlite
+    for batch in batches(rows):
+        session.connection().execute(dialect.insert(table).on_conflict_do_nothing(), batch)
+
+
+def storable(text: str) -> str:
+    """Make visible what no database stores: NUL, and half of a surrogate pair."""
+    return text.encode("utf-8", "backslashreplace").decode().replace("\0", "␀")
+
+
+def text_hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()

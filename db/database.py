@@ -1,0 +1,145 @@
+"""Connections and transactions, alike on SQLite and PostgreSQL."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
+from sqlmodel import Session
+
+from db import schema
+from db.errors import EvenhandError, StorageError
+
+LOCK_WAIT_SECONDS = 120
+
+
+class Database:
+    """`location` is a SQLite file path or a PostgreSQL URL, as EVENHAND_DB takes it."""
+
+    def __init__(self, location: str) -> None:
+        self.url = parse_location(location)
+        self.path = Path(str(self.url.database)) if self.url.drivername == "sqlite" else None
+        self.location = str(self.path or location)
+        if self.path:
+            self.engine = _sqlite_engine(self.url, self.path)
+            self._reader = self.engine
+            self._writer = self.engine.execution_options(begin="BEGIN IMMEDIATE")
+        else:
+            self.engine = _postgres_engine(self.url)
+            self._reader = self.engine.execution_options(isolation_level="REPEATABLE READ")
+            self._writer = self.engine
+        # SQLite's own waiting is a sleep loop; threads hand over far sooner through a lock.
+        self._turn = threading.RLock() if self.path else nullcontext()
+        with self._explained():
+            schema.bring_up_to_date(self._reader, self._writer, self.path)
+
+    @contextmanager
+    def read(self) -> Iterator[Session]:
+        """One consistent snapshot."""
+        with self._explained(), Session(self._reader) as session:
+            yield session
+
+    @contextmanager
+    def write(self) -> Iterator[Session]:
+        """One transaction: durable when the block ends, undone if it raises."""
+        with (
+            self._turn,
+            self._explained(),
+            Session(self._writer, expire_on_commit=False) as session,
+            session.begin(),
+        ):
+            yield session
+
+    def __str__(self) -> str:
+        return str(self.path or self.url.render_as_string(hide_password=True))
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (exc.IntegrityError, exc.ProgrammingError):
+            raise
+        except (exc.DBAPIError, exc.TimeoutError, sqlite3.DatabaseError) as error:
+            cause = str(getattr(error, "orig", error)).splitlines()[0]
+            raise StorageError(
+                f"The database could not be used ({cause}). Everything saved before is safe. "
+                "Check the database and its free disk space, then try again."
+            ) from error
+
+
+def configured_location() -> str:
+    return os.environ.get("EVENHAND_DB") or str(platformdirs.user_data_path("evenhand") / "evenhand.db")
+
+
+def open_database(location: str | None = None) -> Database:
+    """The process's one handle on a database, migrated to this release's schema."""
+    return _open(location or configured_location())
+
+
+@cache
+def _open(location: str) -> Database:
+    return Database(location)
+
+
+def parse_location(location: str) -> URL:
+    scheme, is_url, _ = location.partition("://")
+    if not is_url:
+        return URL.create("sqlite", database=str(Path(location).expanduser().resolve()))
+    if scheme.split("+")[0] not in ("postgres", "postgresql"):
+        raise EvenhandError(f"EVENHAND_DB must be a file path or a postgresql:// URL, not a {scheme}:// URL.")
+    try:
+        return make_url(location).set(drivername="postgresql+psycopg")
+    except (exc.ArgumentError, ValueError) as error:
+        raise EvenhandError(
+            "EVENHAND_DB is not a valid URL: write postgresql://USER@HOST:PORT/NAME."
+        ) from error
+
+
+def create_private(path: Path) -> None:
+    """SQLite gives its journal files the mode of the database file, so this covers them too."""
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not path.exists():
+            path.touch(mode=0o600)
+    except OSError as error:
+        raise StorageError(f"Cannot create {path}: {error.strerror}.") from error
+
+
+def _sqlite_engine(url: URL, path: Path) -> Engine:
+    create_private(path)
+    engine = create_engine(
+        url,
+        connect_args={"timeout": LOCK_WAIT_SECONDS, "isolation_level": None},
+        pool_size=8,
+        max_overflow=-1,
+        hide_parameters=True,
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _: Any) -> None:
+        connection.execute("PRAGMA foreign_keys = ON")
+        connection.execute("PRAGMA synchronous = FULL")
+
+    @event.listens_for(engine, "begin")
+    def begin(connection: Connection) -> None:
+        # The driver would not begin before a SELECT, and a read that turns into a write cannot wait for the lock.
+        connection.exec_driver_sql(connection.get_execution_options().get("begin", "BEGIN"))
+
+    return engine
+
+
+def _postgres_engine(url: URL) -> Engine:
+    return create_engine(
+        url,
+        connect_args={"connect_timeout": 10},
+        pool_pre_ping=True,
+        pool_size=10,
+        max_overflow=20,
+        hide_parameters=True,
+    )

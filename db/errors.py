@@ -1,0 +1,13 @@
+"""Errors whose message is written for the user."""
+
+
+class EvenhandError(Exception):
+    """Something the user can put right; front ends show the message as it is."""
+
+
+class Forbidden(EvenhandError):
+    """The actor is not signed in, or lacks the role."""
+
+
+class StorageError(EvenhandError):
+    """The database could not be reached or written; trying again may work."""

@@ -1,0 +1,144 @@
+"""Studies, what they hold, what people said about it, and what judges answered."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import JSON, Index, SmallInteger, UniqueConstraint
+from sqlmodel import Field, SQLModel
+
+from db.tables.base import InStudy, Numbered, Stamped, now
+
+
+class Study(Numbered, table=True):
+    name: str = Field(unique=True)
+    quorum: int = 3
+    accept_model_labels: bool = False
+    check_rate: float = 0.05
+    near_rate: float = 0.05
+    seed: int = 0
+    revision: int = 0
+    created_at: datetime = Field(default_factory=now)
+
+
+class Item(Stamped, table=True):
+    __table_args__ = (
+        UniqueConstraint("study_id", "key"),
+        # Covers status queries, so that they never page in the texts.
+        Index(None, "study_id", "revision", "label", "ambiguous"),
+        Index(None, "study_id", "text_hash"),
+    )
+
+    key: str
+    source: str = ""
+    label: str | None = None
+    ambiguous: bool | None = None
+    text_hash: str
+    meta: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)
+    text: str
+
+
+class Policy(Stamped, table=True):
+    """Only `retired` ever changes, and `revision` with it. Verdicts under a retired policy still count."""
+
+    __table_args__ = (UniqueConstraint("study_id", "key"), Index(None, "study_id", "revision"))
+
+    key: str
+    kind: str
+    item_id: int | None = Field(default=None, foreign_key="item.id", index=True)
+    base_id: int | None = Field(default=None, foreign_key="policy.id")
+    # The first policy with this kind, base and text. Null only within the change that adds the row.
+    rated_as_id: int = Field(default=None, foreign_key="policy.id", nullable=True, index=True)
+    replaces_id: int | None = Field(default=None, foreign_key="policy.id")
+    retired: bool = False
+    author: str = ""
+    origin: str = ""
+    text_hash: str
+    text: str
+
+
+class Rater(InStudy, table=True):
+    """An account with the same `key` is the same person."""
+
+    __table_args__ = (UniqueConstraint("study_id", "key"),)
+
+    key: str
+    name: str
+    kind: str
+
+
+class Answer(Stamped):
+    """Append-only: a rater's latest row on a subject stands, unless it is a withdrawal."""
+
+    rater_id: int = Field(foreign_key="rater.id", index=True)
+    withdrawn: bool = False
+    seconds: float | None = None
+    note: str = ""
+
+
+class Rating(Answer, table=True):
+    __table_args__ = (Index(None, "policy_id", "rater_id", "id"), Index(None, "study_id", "revision"))
+
+    policy_id: int = Field(foreign_key="policy.id")
+    deontic_force: str
+    policy_scope: str
+    exception_set: str
+    burden_of_proof: str
+    default_decision: str
+    risk_threshold: str
+
+
+class Label(Answer, table=True):
+    __table_args__ = (Index(None, "item_id", "rater_id", "id"), Index(None, "study_id", "revision"))
+
+    item_id: int = Field(foreign_key="item.id")
+    label: str
+    turn: int | None = None
+
+
+class Gold(Stamped, table=True):
+    """An adjudicated verdict; the latest for an item stands."""
+
+    item_id: int = Field(foreign_key="item.id", index=True)
+    label: str
+    reason: str
+    actor: str
+
+
+class SetAside(Stamped, table=True):
+    """Takes a rater's work out of every figure, or puts it back; the latest for a rater stands."""
+
+    rater_id: int = Field(foreign_key="rater.id", index=True)
+    aside: bool
+
+
+class Event(Stamped, table=True):
+    """One line of the audit log."""
+
+    __table_args__ = (Index(None, "study_id", "id"),)
+
+    actor: str
+    action: str
+    detail: str
+
+
+class Run(InStudy, table=True):
+    __table_args__ = (UniqueConstraint("study_id", "name"),)
+
+    name: str
+    judge: str
+    settings: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)
+    revision: int = 0
+    created_at: datetime = Field(default_factory=now)
+
+
+class Verdict(SQLModel, table=True):
+    """One planned call of a run, and its outcome once there is one. `revision` is the run's."""
+
+    __table_args__ = {"sqlite_with_rowid": False}
+
+    run_id: int = Field(foreign_key="run.id", primary_key=True)
+    item_id: int = Field(foreign_key="item.id", primary_key=True)
+    policy_id: int = Field(foreign_key="policy.id", primary_key=True)
+    repeat: int = Field(primary_key=True)
+    verdict: int = Field(sa_type=SmallInteger)
+    revision: int = 0
