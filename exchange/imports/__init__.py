@@ -1,0 +1,1 @@
+"""All-or-nothing imports of files into a study."""
