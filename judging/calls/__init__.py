@@ -1,0 +1,1 @@
+"""The one path by which Evenhand calls a model."""

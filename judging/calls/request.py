@@ -1,0 +1,138 @@
+"""What goes to a model and what comes back."""
+
+import hashlib
+import math
+from dataclasses import asdict, dataclass, field
+from typing import Any
+from urllib.parse import urlsplit
+
+from db.errors import EvenhandError
+
+Message = dict[str, str]
+
+LOCAL = "local/"
+FUNCTION = "python/"
+
+# Why a reply is not an ordinary, complete answer.
+REFUSED, EMPTY, CUT_OFF, TOO_LONG = "refused", "empty", "cut_off", "too_long"
+CAUSES = {
+    REFUSED: "refused by the model or its provider",
+    EMPTY: "empty",
+    CUT_OFF: "cut off at the token limit",
+    TOO_LONG: "too long for the model",
+}
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """A model and the parameters to send it; None sends nothing. It never holds a key."""
+
+    name: str
+    api_base: str | None = None
+    temperature: float | None = 0.0
+    max_tokens: int | None = None
+    reasoning_effort: str | None = None
+
+    def __post_init__(self) -> None:
+        # Some providers read a URL in the model's name as the endpoint, which would go around the key check.
+        if not 0 < len(self.name) <= 500 or "://" in self.name or not self.name.isprintable():
+            raise EvenhandError(
+                "Name the model as litellm does, such as openai/gpt-4o-mini, or local/ORG/MODEL."
+            )
+        if self.api_base is not None:
+            _check_endpoint(self.api_base)
+        if self.temperature is not None and not (math.isfinite(self.temperature) and self.temperature >= 0):
+            raise EvenhandError("The temperature must be 0 or more.")
+        if self.max_tokens is not None and self.max_tokens < 1:
+            raise EvenhandError("The limit on reply tokens must be 1 or more.")
+
+    @property
+    def is_local(self) -> bool:
+        return self.name.startswith(LOCAL)
+
+    @property
+    def is_function(self) -> bool:
+        return self.name.startswith(FUNCTION)
+
+    @property
+    def is_remote(self) -> bool:
+        return not (self.is_local or self.is_function)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        chosen = {
+            "temperature": self.temperature,
+            "max_tokens": self.max_tokens,
+            "reasoning_effort": self.reasoning_effort,
+        }
+        return {name: value for name, value in chosen.items() if value is not None}
+
+    def to_json(self) -> dict[str, Any]:
+        """The inverse is `ModelSpec(**stored)`."""
+        return asdict(self)
+
+
+def _check_endpoint(url: str) -> None:
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid or not url.isprintable() or " " in url:
+        raise EvenhandError(
+            "The endpoint must be an http:// or https:// URL, such as http://localhost:8000/v1."
+        )
+    if parts.username or parts.password or parts.query or parts.fragment:
+        raise EvenhandError(
+            "The endpoint is stored, so it may not hold a password or a query. "
+            "Put the key in the provider's environment variable."
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """One call. `key` names it within its job for good, so it must not contain row ids."""
+
+    key: str
+    model: ModelSpec
+    messages: list[Message]
+    # A local model answers with whichever of these words is likeliest. Other models ignore them.
+    choices: tuple[str, ...] = ()
+    # Anything that the job wants back with the reply, such as row ids. Never stored or sent.
+    subject: Any = None
+
+    @property
+    def prompt_hash(self) -> str:
+        digest = hashlib.sha256()
+        for message in self.messages:
+            digest.update(f"{message['role']} {len(message['content'])} {message['content']}".encode())
+        return digest.hexdigest()
+
+    @property
+    def size(self) -> int:
+        return sum(len(message["content"].encode()) for message in self.messages)
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """An answer, however useless. A transport failure is not one: that call stays owed."""
+
+    text: str | None
+    cause: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    # In dollars. None is unknown, which is not zero.
+    cost: float | None = None
+    seconds: float = 0.0
+    # What was really sent: a parameter that the model refused is missing here.
+    parameters: dict[str, Any] = field(default_factory=dict)
+    # The probability of `text` among the request's `choices`, from a local model.
+    confidence: float | None = None
+
+
+Answer = tuple[Request, Reply]
+
+
+def estimate_tokens(size: int) -> int:
+    """Tokens in so many bytes of text, by the usual rule of thumb; no tokenizer suits every model."""
+    return math.ceil(size / 4)

@@ -1,0 +1,1 @@
+"""Durable jobs: any work that is a list of model calls, each to be answered once."""

@@ -1,0 +1,45 @@
+"""What a job may use. Unlike its models and settings, these can change at every start."""
+
+import math
+from dataclasses import asdict, dataclass
+
+from db.errors import EvenhandError
+
+DEFAULT_CONCURRENCY = 128
+MAX_CONCURRENCY = 1000
+
+
+@dataclass(frozen=True)
+class Limits:
+    # The most calls that one worker has in flight; it uses fewer while the provider pushes back.
+    concurrency: int = DEFAULT_CONCURRENCY
+    # Dollars over the job's whole life. It and the two rates hold across workers.
+    budget: float | None = None
+    requests_per_minute: float | None = None
+    tokens_per_minute: float | None = None
+    # Seconds to wait for one reply. None follows the provider's own pace.
+    timeout: float | None = None
+    # Dollars per million tokens, in place of litellm's price list.
+    input_price: float | None = None
+    output_price: float | None = None
+
+    def __post_init__(self) -> None:
+        for name, value in asdict(self).items():
+            free = name.endswith("_price") and value == 0
+            if value is not None and not (math.isfinite(value) and (value > 0 or free)):
+                raise EvenhandError(f"The {name.replace('_', ' ')} must be a number above 0, not {value}.")
+        if self.concurrency > MAX_CONCURRENCY:
+            raise EvenhandError(f"The concurrency can be at most {MAX_CONCURRENCY}. Add workers for more.")
+        if (self.input_price is None) != (self.output_price is None):
+            raise EvenhandError("Give both the input price and the output price, or neither.")
+
+    @property
+    def prices(self) -> tuple[float, float] | None:
+        """Dollars per input token and per output token."""
+        if self.input_price is None or self.output_price is None:
+            return None
+        return self.input_price / 1e6, self.output_price / 1e6
+
+    @property
+    def are_shared(self) -> bool:
+        return bool(self.budget or self.requests_per_minute or self.tokens_per_minute)

@@ -1,0 +1,1 @@
+"""Model calls, jobs and judge runs."""
