@@ -2,6 +2,7 @@
 
 import secrets
 from datetime import timedelta
+from urllib.parse import urlencode
 
 from sqlalchemy import bindparam, delete, select
 from sqlmodel import Session, col
@@ -11,7 +12,7 @@ from annotation.scope import Actor
 from db.bulk import storable, text_hash
 from db.database import Database
 from db.errors import Forbidden
-from db.tables.accounts import Account, Token
+from db.tables.accounts import Account, Membership, Token
 from db.tables.base import now
 
 LINK, SESSION = "link", "session"
@@ -51,6 +52,22 @@ def redeem(db: Database, link_secret: str) -> str:
                 "This link has been used, has expired or was revoked. Ask the owner for a new one."
             )
         return issue(session, account_id, SESSION, SESSION_LIFE)
+
+
+def redeem_email(db: Database, email: str) -> str:
+    """The secret of a new session for the invited person whose address a provider vouched for."""
+    invited = col(Account.is_owner) | col(Account.id).in_(select(col(Membership.account_id)))
+    query = select(col(Account.id)).where(col(Account.email) == storable(email).casefold(), invited)
+    with db.write() as session:
+        account_id = session.scalar(query)
+        if account_id is None:
+            raise Forbidden(f"{email} has not been invited. Ask the owner to add it on the Team page.")
+        return issue(session, account_id, SESSION, SESSION_LIFE)
+
+
+def link_url(address: str, link_secret: str, landing: str = "") -> str:
+    query = {"token": link_secret} | ({"next": landing} if landing else {})
+    return f"{address.rstrip('/')}/signin?{urlencode(query)}"
 
 
 def authenticate(db: Database, session_secret: str | None) -> Actor | None:

@@ -56,6 +56,10 @@ class Database:
         ):
             yield session
 
+    def ping(self) -> None:
+        with self.read() as session:
+            schema.checked_version(session.connection())
+
     def __str__(self) -> str:
         return str(self.path or self.url.render_as_string(hide_password=True))
 

@@ -1,0 +1,38 @@
+"""Every page, in the order of the work, with the role that it needs."""
+
+from typing import NamedTuple
+
+from annotation.scope import Role
+
+
+class Entry(NamedTuple):
+    """`name` is both the URL and the module in this package, whose `render(scope)` draws the page."""
+
+    name: str
+    section: str
+    icon: str
+    role: Role
+    # The desk needs the height that a title would take.
+    titled: bool = True
+
+    @property
+    def title(self) -> str:
+        return self.name.capitalize()
+
+
+PAGES = (
+    Entry("study", "Prepare", "science", Role.RESEARCHER),
+    Entry("rewrites", "Prepare", "edit_note", Role.RESEARCHER),
+    Entry("team", "Prepare", "group", Role.OWNER),
+    Entry("certify", "Annotate", "difference", Role.ANNOTATOR, titled=False),
+    Entry("label", "Annotate", "label", Role.ANNOTATOR, titled=False),
+    Entry("adjudicate", "Annotate", "gavel", Role.ADJUDICATOR),
+    Entry("quality", "Annotate", "verified", Role.RESEARCHER),
+    Entry("runs", "Judge", "play_circle", Role.RESEARCHER),
+    Entry("results", "Judge", "monitoring", Role.RESEARCHER),
+    Entry("flips", "Judge", "swap_horiz", Role.RESEARCHER),
+    Entry("compare", "Judge", "compare_arrows", Role.RESEARCHER),
+    Entry("audits", "Judge", "anchor", Role.RESEARCHER),
+    Entry("plan", "Share and plan", "calculate", Role.RESEARCHER),
+    Entry("export", "Share and plan", "download", Role.RESEARCHER),
+)

@@ -1,0 +1,1 @@
+"""The HTTP side: the sign-in gate, its pages, and the server."""

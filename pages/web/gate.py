@@ -1,0 +1,84 @@
+"""Lets no request or websocket through without a session, and no write from another site."""
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import HTTPConnection
+from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Send
+from starlette.types import Scope as Connection
+
+from annotation import accounts
+from annotation.scope import Scope
+from db.database import open_database
+from db.errors import StorageError
+from pages.web import oidc
+from pages.web.notice import notice
+
+COOKIE = "evenhand_session"
+OPEN_PATHS = frozenset({"/signin", "/signin/oidc", "/health"})
+_HEADERS = [
+    # Whatever a user's text manages to put in a page, the browser fetches nothing from elsewhere.
+    (
+        b"content-security-policy",
+        b"default-src 'self' data: blob: 'unsafe-inline' 'unsafe-eval'; frame-ancestors 'none'",
+    ),
+    (b"referrer-policy", b"same-origin"),
+    (b"x-content-type-options", b"nosniff"),
+]
+
+
+def scope_of(request: HTTPConnection, study_id: int) -> Scope:
+    """The signed-in actor on a study. Service functions check whether they may be there."""
+    return Scope(open_database(), request.scope["evenhand.actor"], study_id)
+
+
+class Gate:
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, connection: Connection, receive: Receive, send: Send) -> None:
+        if connection["type"] == "lifespan":
+            return await self.app(connection, receive, send)
+
+        async def send_guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message.get("headers", ()), *_HEADERS]
+            await send(message)
+
+        refusal = await _refusal(HTTPConnection(connection))
+        if refusal and connection["type"] == "websocket":
+            return await send({"type": "websocket.close", "code": 1008})
+        return await (refusal or self.app)(connection, receive, send_guarded)
+
+
+async def _refusal(request: HTTPConnection) -> Response | None:
+    reads = request.scope.get("method") in ("GET", "HEAD")
+    if not reads and not _same_origin(request):
+        return _error(request, 403, "This request came from another site, so it was refused.")
+    path = request.scope["path"]
+    if path in OPEN_PATHS or (path in oidc.PATHS and oidc.is_configured()):
+        return None
+    try:
+        actor = await run_in_threadpool(accounts.authenticate, open_database(), request.cookies.get(COOKIE))
+    except StorageError as error:
+        return _error(request, 503, str(error))
+    if actor:
+        request.scope["evenhand.actor"] = actor
+        return None
+    if reads and _wants_page(request):
+        return RedirectResponse("/signin", 303)
+    return _error(request, 401, "You are not signed in. Open your sign-in link, or ask the owner for one.")
+
+
+def _same_origin(request: HTTPConnection) -> bool:
+    """Browsers always name the origin of a write; other clients carry no cookie by accident."""
+    origin = request.headers.get("origin")
+    host = request.headers.get("host")
+    return origin is None or origin in (f"http://{host}", f"https://{host}")
+
+
+def _wants_page(request: HTTPConnection) -> bool:
+    return "text/html" in request.headers.get("accept", "")
+
+
+def _error(request: HTTPConnection, status: int, message: str) -> Response:
+    return notice(message, status) if _wants_page(request) else JSONResponse({"error": message}, status)

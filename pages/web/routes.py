@@ -1,0 +1,104 @@
+"""Signing in and out, and the health check."""
+
+import re
+from collections.abc import Callable
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.routing import Route
+
+from annotation import accounts
+from db.database import open_database
+from db.errors import Forbidden, StorageError
+from pages.web import oidc
+from pages.web.gate import COOKIE
+from pages.web.notice import notice
+from pages.web.throttle import QUIET_SECONDS, Throttle
+
+_OWN_PAGE = re.compile(r"/[a-z]*(\?study=[0-9]+)?")
+_throttle = Throttle()
+
+
+def sign_in_page(request: Request) -> Response:
+    if token := request.query_params.get("token"):
+        # Chat apps fetch a link to preview it. They post no form, so they do not spend it.
+        fields = {"token": token, "next": request.query_params.get("next", "/")}
+        return notice("Signing you in…", action="/signin", fields=fields, button="Sign in", at_once=True)
+    try:
+        if email := oidc.vouched_email(request):
+            started = _start_session(request, lambda: accounts.redeem_email(open_database(), email), "/")
+            return oidc.forget(request, started)
+    except Forbidden as error:
+        return oidc.forget(request, _signed_out(str(error), 403))
+    return _signed_out("Open the sign-in link that the owner of your study sent you. Each link works once.")
+
+
+async def sign_in(request: Request) -> Response:
+    form = await request.form(max_files=0, max_fields=4, max_part_size=1024)
+    token, target = str(form.get("token", "")), str(form.get("next", ""))
+    target = target if _OWN_PAGE.fullmatch(target) else "/"
+    return await run_in_threadpool(
+        _start_session, request, lambda: accounts.redeem(open_database(), token), target
+    )
+
+
+def sign_in_with_provider(request: Request) -> Response:
+    return RedirectResponse(oidc.login_url() if oidc.is_configured() else "/signin", 303)
+
+
+def sign_out(request: Request) -> Response:
+    if request.method != "POST":
+        message = "To come back after signing out, you will need a new sign-in link."
+        return notice(message, action="/signout", fields={}, button="Sign out")
+    accounts.sign_out(open_database(), request.scope["evenhand.actor"])
+    response = RedirectResponse("/signin", 303)
+    response.delete_cookie(COOKIE)
+    return response
+
+
+def health(request: Request) -> Response:
+    try:
+        open_database().ping()
+    except StorageError:
+        return JSONResponse({"status": "database unavailable"}, 503)
+    return JSONResponse({"status": "ok"})
+
+
+def _start_session(request: Request, redeem: Callable[[], str], target: str) -> Response:
+    address = request.client.host if request.client else ""
+    if _throttle.blocks(address):
+        response: Response = notice(
+            "Too many failed sign-ins. Wait a minute, then open your link again.", 429
+        )
+        response.headers["retry-after"] = str(QUIET_SECONDS)
+        return response
+    response = RedirectResponse(target, 303)
+    try:
+        secret = redeem()
+    except StorageError as error:
+        return notice(str(error), 503)
+    except Forbidden as error:
+        # People keep their spent link as a bookmark.
+        if accounts.authenticate(open_database(), request.cookies.get(COOKIE)):
+            return response
+        _throttle.failed(address)
+        return _signed_out(str(error), 403)
+    life = int(accounts.SESSION_LIFE.total_seconds())
+    response.set_cookie(
+        COOKIE, secret, life, httponly=True, samesite="lax", secure=request.url.scheme == "https"
+    )
+    return response
+
+
+def _signed_out(message: str, status: int = 200) -> Response:
+    return notice(message, status, oidc=oidc.is_configured(), owner_hint=True)
+
+
+ROUTES = [
+    Route("/signin", sign_in_page),
+    Route("/signin", sign_in, methods=["POST"]),
+    Route("/signin/oidc", sign_in_with_provider),
+    Route("/signout", sign_out, methods=["GET", "POST"]),
+    Route("/health", health),
+]

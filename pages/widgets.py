@@ -1,0 +1,80 @@
+"""Small pieces that every page uses."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NoReturn
+
+import streamlit as st
+
+from db.errors import EvenhandError
+
+STUDY, PAGES = "evenhand.study", "evenhand.pages"
+_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
+# Streamlit turns these into arrows, emoji, icons and links after it has read the escapes.
+_REWRITTEN = re.compile(r"(?<=-)(?=>)|(?<=<)(?=-)|(?<=[<>~])(?==)|(?<=-)(?=-\s)|(?<=:)(?=[\w/+-]+:)")
+
+
+def plain(text: object) -> str:
+    """Markdown that shows `text` as typed, for the widgets that take nothing else."""
+    escaped = _PUNCTUATION.sub(r"\\\g<0>", _REWRITTEN.sub("\u2060", str(text)))
+    return "  \n".join(line.strip() for line in escaped.splitlines())
+
+
+@contextmanager
+def attempt() -> Iterator[None]:
+    """Show an EvenhandError in place, and go on with the rest of the page."""
+    try:
+        yield
+    except EvenhandError as error:
+        st.error(plain(error), icon=":material/error:")
+
+
+def watch(token: Callable[[], object], every: float = 0.5) -> None:
+    """Draw the page again whenever `token()`, which must be cheap, changes. Call it before reading the data."""
+    drawn_for = token()
+
+    @st.fragment(run_every=every)
+    def poll() -> None:
+        with attempt():
+            if token() != drawn_for:
+                st.rerun()
+
+    poll()
+
+
+def pager(total: int, key: str, size: int = 25) -> tuple[int, int]:
+    """The offset and limit of the page that the user picked."""
+    pages = -(-total // size)
+    if pages <= 1:
+        return 0, size
+    if st.session_state.get(key, 1) > pages:
+        st.session_state[key] = pages
+    page = st.number_input(f"Page (of {pages:,})", 1, pages, key=key, width=160)
+    return (page - 1) * size, size
+
+
+def link(page: str, label: str, **query: Any) -> None:
+    """A link to another page, if this user may open it. `label` is Markdown."""
+    if target := st.session_state[PAGES].get(page):
+        st.page_link(target, label=label, query_params={name: str(value) for name, value in query.items()})
+
+
+def go(page: str, **query: Any) -> NoReturn:
+    st.switch_page(
+        st.session_state[PAGES][page], query_params={name: str(value) for name, value in query.items()}
+    )
+
+
+def download(label: str, make: Callable[[], bytes | str], file_name: str, **options: Any) -> None:
+    """The file is only made when the button is pressed."""
+    safe_name = re.sub(r"[^\w.-]+", "-", file_name)
+    st.download_button(label, make, safe_name, on_click="ignore", icon=":material/download:", **options)
+
+
+def switch_study(study_id: int) -> NoReturn:
+    """What was picked or typed on the pages belongs to the study that is being left."""
+    st.session_state.clear()
+    st.query_params.clear()
+    st.session_state[STUDY] = study_id
+    st.rerun()

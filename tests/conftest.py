@@ -1,0 +1,171 @@
+"""Fixtures for every area.
+
+With EVENHAND_TEST_POSTGRES set, the tests run on PostgreSQL. Each test gets a database of its own, except
+those that use `server`: they get a new study in the database of one shared app process.
+"""
+
+import csv
+import io
+import os
+import secrets
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from hypothesis import settings
+
+from annotation import accounts
+from annotation.studies import DEFAULT_STUDY, open_study
+from db.database import open_database
+from tests import servers
+
+settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("quick")
+
+CASES = Path(__file__).parent / "cases"
+POSTGRES = os.environ.get("EVENHAND_TEST_POSTGRES")
+
+
+def need(found, reason):
+    """Skip, saying why. CI installs everything, so there a missing part is a failure."""
+    if not found:
+        (pytest.fail if os.environ.get("EVENHAND_TEST_NO_SKIPS") else pytest.skip)(reason)
+    return found
+
+
+@contextmanager
+def scratch_database(folder, postgres=POSTGRES):
+    if postgres:
+        with servers.scratch_postgres(postgres) as url:
+            yield url
+    else:
+        yield str(folder / "evenhand.db")
+
+
+@pytest.fixture(scope="session")
+def cases():
+    return CASES
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = Path(os.environ.get("EVENHAND_TEST_DATA") or servers.ROOT.parent / "shared" / "data")
+    if not folder.is_dir():
+        pytest.skip("the public data sets are not beside the checkout; set EVENHAND_TEST_DATA")
+    return folder
+
+
+@pytest.fixture
+def postgres_url():
+    """An empty PostgreSQL database, whichever kind the other tests use."""
+    admin = POSTGRES or os.environ.get("EVENHAND_TEST_POSTGRES_SERVER")
+    with servers.scratch_postgres(need(admin, "no PostgreSQL: set EVENHAND_TEST_POSTGRES_SERVER")) as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def shared_app(tmp_path_factory):
+    with (
+        scratch_database(tmp_path_factory.mktemp("app")) as location,
+        servers.App(location, {"OPENAI_API_KEY": "test-key"}) as app,
+    ):
+        yield app
+
+
+@pytest.fixture
+def db(request, tmp_path, monkeypatch):
+    if "server" in request.fixturenames:
+        app = request.getfixturevalue("shared_app")
+        monkeypatch.setenv("EVENHAND_DB", app.location)
+        yield app.db
+        return
+    with scratch_database(tmp_path) as location:
+        monkeypatch.setenv("EVENHAND_DB", location)
+        database = open_database()
+        yield database
+        database.engine.dispose()
+
+
+@pytest.fixture
+def study_name(request):
+    return f"study-{secrets.token_hex(3)}" if "server" in request.fixturenames else DEFAULT_STUDY
+
+
+@pytest.fixture
+def scope(db, study_name):
+    return open_study(db, study_name, create=True)
+
+
+@pytest.fixture
+def join(scope):
+    def join(name, role):
+        return replace(scope, actor=accounts.authenticate(scope.db, servers.session_for(scope, name, role)))
+
+    return join
+
+
+def case_rows(name):
+    with (CASES / "small-study" / f"{name}.csv").open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture
+def small_study(scope, evenhand):
+    """The small-study case, with its verdicts as the run `small`."""
+    for table in ("items", "policies", "ratings", "labels", "verdicts"):
+        run = ["--run", "small"] if table == "verdicts" else []
+        evenhand("import", table, CASES / "small-study" / f"{table}.csv", *run).ok()
+    return scope
+
+
+class Outcome(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    def ok(self):
+        assert self.code == 0, self.err
+        return self
+
+
+@pytest.fixture
+def evenhand(db, study_name):
+    """Runs the command in this process, on the test's database and study."""
+    from cli.main import main
+
+    def run(*arguments):
+        out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2))
+        with redirect_stdout(out), redirect_stderr(err), pytest.raises(SystemExit) as ended:
+            main(["--study", study_name, *map(str, arguments)])
+        return Outcome(ended.value.code or 0, out.buffer.getvalue().decode(), err.buffer.getvalue().decode())
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Playwright keeps an event loop running in this thread, so it lives for one module only."""
+    from playwright.sync_api import expect
+
+    need(servers.chromium_path(), "no Chromium on PATH: install it, or set EVENHAND_TEST_CHROMIUM")
+    expect.set_options(timeout=30_000)
+    with servers.chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def server(request, shared_app, scope):
+    site = servers.Site(shared_app, scope, lambda: request.getfixturevalue("browser"))
+    yield site
+    site.close()
+
+
+@pytest.fixture
+def provider(monkeypatch):
+    from tests.provider import Provider
+
+    monkeypatch.setenv("OPENAI_API_KEY", "test-key")
+    with Provider() as provider:
+        yield provider

@@ -1,0 +1,141 @@
+"""Real servers for tests and benchmarks: the app in its own process, Chromium, and scratch databases."""
+
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+import psycopg
+from sqlalchemy import make_url
+
+from annotation import accounts, team
+from annotation.scope import Role
+from db.database import open_database
+from pages.web.gate import COOKIE
+
+ROOT = Path(__file__).parent.parent
+COMMAND = [sys.executable, "-m", "cli"]
+
+
+def chromium_path():
+    return (
+        os.environ.get("EVENHAND_TEST_CHROMIUM")
+        or shutil.which("chromium")
+        or shutil.which("chromium-browser")
+    )
+
+
+@contextmanager
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    quiet = [
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-quic",
+        "--disable-gpu",
+    ]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium_path(), args=quiet)
+        yield browser
+        browser.close()
+
+
+@contextmanager
+def scratch_postgres(admin_url):
+    """The URL of a new, empty database on that server."""
+    name = f"evenhand_{secrets.token_hex(6)}"
+    with psycopg.connect(admin_url, autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name}")
+    try:
+        yield make_url(admin_url).set(database=name).render_as_string(hide_password=False)
+    finally:
+        with psycopg.connect(admin_url, autocommit=True) as admin:
+            admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+    return result
+
+
+def session_for(scope, name=None, role=Role.OWNER):
+    """The session secret of someone who was invited to the scope's study and signed in."""
+    link = accounts.owner_link(scope.db, name) if role is Role.OWNER else team.invite(scope, name, role)
+    return accounts.redeem(scope.db, link)
+
+
+class App:
+    """`evenhand serve` on loopback. `kill` then `start` brings it back on the same port."""
+
+    def __init__(self, location, env=None, cwd=ROOT, command=(*COMMAND, "serve")):
+        self.location, self.cwd, self.command, self.port = location, cwd, command, 0
+        self.env = os.environ | {"EVENHAND_DB": location} | (env or {})
+
+    @property
+    def db(self):
+        return open_database(self.location)
+
+    def start(self):
+        command = [*self.command, "--port", str(self.port)]
+        self.process = subprocess.Popen(
+            command, env=self.env, cwd=self.cwd, stdout=subprocess.PIPE, text=True
+        )
+        self.owner_link = self.process.stdout.readline().strip()
+        assert self.owner_link, "the app did not start"
+        self.url = self.owner_link.split("/signin")[0]
+        self.port = httpx.URL(self.url).port
+        httpx.get(f"{self.url}/health", timeout=120).raise_for_status()
+        return self
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+        self.process.stdout.close()
+
+    __enter__ = start
+
+    def __exit__(self, *_):
+        self.kill()
+
+    def client(self, secret=None):
+        cookies = {COOKIE: secret} if secret else {}
+        return httpx.Client(base_url=self.url, cookies=cookies, headers={"origin": self.url}, timeout=60)
+
+    def context(self, browser, secret, **options):
+        context = browser.new_context(base_url=self.url, viewport={"width": 1440, "height": 900}, **options)
+        context.set_default_timeout(60_000)
+        context.add_cookies([{"name": COOKIE, "value": secret, "url": self.url, "httpOnly": True}])
+        return context
+
+
+class Site:
+    """One study on a running app."""
+
+    def __init__(self, app, scope, get_browser):
+        self.app, self.scope, self.url = app, scope, app.url
+        self.get_browser, self.contexts = get_browser, []
+
+    def client(self, name=None, role=Role.OWNER):
+        """An HTTP client that is signed in."""
+        return self.app.client(session_for(self.scope, name, role))
+
+    def open(self, name=None, role=Role.OWNER, path="/", **options):
+        """A browser page that is signed in, in a context of its own."""
+        context = self.app.context(self.get_browser(), session_for(self.scope, name, role), **options)
+        self.contexts.append(context)
+        page = context.new_page()
+        page.goto(f"{path}{'&' if '?' in path else '?'}study={self.scope.study_id}")
+        return page
+
+    def close(self):
+        for context in self.contexts:
+            context.close()
