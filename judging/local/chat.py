@@ -1,0 +1,71 @@
+"""Turns chat messages into a model's tokens, such that no message can forge the end of its own turn."""
+
+import re
+import secrets
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from jinja2 import TemplateError
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+from pydantic import BaseModel
+from tokenizers import Tokenizer
+
+from db.errors import EvenhandError
+
+FORMAT_FILE = "chat.json"
+TOKENIZER_FILE = "tokenizer.json"
+
+Messages = Sequence[Mapping[str, str]]
+
+
+class ChatFormat(BaseModel):
+    template: str
+    variables: dict[str, str]
+    end_ids: list[int]
+    context: int
+
+
+def _refuse(message: str) -> NoReturn:
+    raise TemplateError(message)
+
+
+class Chat:
+    def __init__(self, folder: Path) -> None:
+        self.format = ChatFormat.model_validate_json((folder / FORMAT_FILE).read_bytes())
+        self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
+        self._tokenizer.no_truncation()
+        self._tokenizer.no_padding()
+        self._tokenizer.encode_special_tokens = True
+        control = [t.content for t in self._tokenizer.get_added_tokens_decoder().values() if t.special]
+        self._control = re.compile(f"({'|'.join(map(re.escape, sorted(control, key=len, reverse=True)))})")
+        self._mask = secrets.token_hex(16)
+        # The template is downloaded with the model, so it runs in a sandbox.
+        sandbox = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True)
+        self._template = sandbox.from_string(self.format.template, {"raise_exception": _refuse})
+
+    def prompt(self, messages: Messages, *, open_reply: bool = True) -> list[str]:
+        """Only the template's own control tokens act as such; the same characters in a message are text."""
+        masked = [{**m, "content": self._control.sub(self._masked, m["content"])} for m in messages]
+        try:
+            text = self._template.render(
+                messages=masked, add_generation_prompt=open_reply, **self.format.variables
+            )
+        except TemplateError as error:
+            raise EvenhandError(f"The local model's chat template refused the prompt: {error}") from error
+        tokens = []
+        for position, piece in enumerate(self._control.split(text)):
+            if position % 2:
+                tokens.append(piece)
+            else:
+                tokens += map(self._tokenizer.id_to_token, self.ids(piece.replace(self._mask, "")))
+        return tokens
+
+    def ids(self, text: str) -> list[int]:
+        return self._tokenizer.encode(text, add_special_tokens=False).ids
+
+    def text(self, ids: Sequence[int]) -> str:
+        return self._tokenizer.decode(ids)
+
+    def _masked(self, control: re.Match[str]) -> str:
+        return self._mask.join(control[0])
