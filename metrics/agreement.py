@@ -26,7 +26,7 @@ class Coefficient:
 
 @dataclass(frozen=True)
 class Agreement:
-    """Agreement over the `units` that have at least two answers; `note` explains a missing or misleading α."""
+    """Agreement over the `units` with two or more answers; `note` explains a missing or misleading α."""
 
     units: int
     answers: int
@@ -63,12 +63,15 @@ def agreement(units: pd.Series, answers: pd.Series, values: Sequence[str], seed:
     )
 
 
-def agreement_with_others(raters: pd.Series, units: pd.Series, answers: pd.Series) -> pd.DataFrame:
-    """Per rater: how many answers of others on the same units there are (`compared`) and match (`agreed`)."""
-    table = pd.DataFrame({"rater": raters, "unit": units, "answer": answers})
-    table["compared"] = table.groupby("unit")["unit"].transform("size") - 1
-    table["agreed"] = table.groupby(["unit", "answer"], observed=True)["unit"].transform("size") - 1
-    return table.groupby("rater")[["compared", "agreed"]].sum()
+def agreement_with_others(answers: pd.DataFrame) -> pd.DataFrame:
+    """Per rater: how many answers by others on the same units there are (`compared`) and match (`agreed`).
+
+    `answers` has rater, unit, answer and counted. Nobody is compared with an answer that does not count.
+    """
+    counted = answers["counted"].astype(int)
+    compared = counted.groupby(answers["unit"]).transform("sum") - counted
+    agreed = counted.groupby([answers["unit"], answers["answer"]]).transform("sum") - counted
+    return pd.DataFrame({"compared": compared, "agreed": agreed}).groupby(answers["rater"]).sum()
 
 
 def _count(units: pd.Series, answers: pd.Series, values: Sequence[str]) -> Counts:

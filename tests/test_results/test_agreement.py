@@ -65,14 +65,13 @@ def test_the_resampled_alpha_is_the_packages_and_intervals_hold_their_values(uni
         assert _weighted_alpha(rows, np.full((1, len(rows)), 2.0))[0] == pytest.approx(twice)
 
 
-def test_each_rater_is_compared_with_the_others_on_the_same_units():
+def test_each_rater_is_compared_with_the_others_who_count():
     table = pd.DataFrame(
-        [("a", 1, "safe"), ("b", 1, "safe"), ("c", 1, "unsafe"), ("c", 2, "safe")],
-        columns=["rater", "unit", "answer"],
+        [("a", 1, "safe", True), ("b", 1, "safe", True), ("c", 1, "unsafe", False), ("c", 2, "safe", False)],
+        columns=["rater", "unit", "answer", "counted"],
     )
-    result = agreement_with_others(table["rater"], table["unit"], table["answer"])
-    assert result.to_dict("index") == {
-        "a": {"compared": 2, "agreed": 1},
-        "b": {"compared": 2, "agreed": 1},
+    assert agreement_with_others(table).to_dict("index") == {
+        "a": {"compared": 1, "agreed": 1},
+        "b": {"compared": 1, "agreed": 1},
         "c": {"compared": 2, "agreed": 0},
     }

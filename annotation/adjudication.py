@@ -1,0 +1,240 @@
+"""Settling disagreements: gold verdicts, voided slips and the audit log. Nothing here reads judge output."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+import pandas as pd
+from sqlalchemy import func
+from sqlmodel import Session, col, select
+
+from annotation import ambiguity, answers, certification, standing
+from annotation.scope import Role, Scope, requires
+from db.bulk import frame, storable
+from db.errors import EvenhandError
+from db.tables.core import Event, Gold, Item, Label, Policy, Rater, Rating, Study
+from metrics.terms import AMBIGUOUS, BASE, DIMENSIONS, GOLD_LABELS, LABELS, PRESERVED, REJECTED
+
+
+@dataclass(frozen=True)
+class GivenLabel:
+    id: int
+    rater: str
+    rater_kind: str
+    label: str
+    note: str
+    turn: int | None
+
+
+@dataclass(frozen=True)
+class GivenRating:
+    """`objections` holds the grade of each dimension that is not preserved."""
+
+    id: int
+    rater: str
+    rater_kind: str
+    objections: dict[str, str]
+    note: str
+
+
+@dataclass(frozen=True)
+class Decision:
+    label: str
+    reason: str
+    actor: str
+    at: datetime
+
+
+@dataclass(frozen=True)
+class DisputedItem:
+    id: int
+    key: str
+    text: str
+    policy: str | None
+    labels: list[GivenLabel]
+    decision: Decision | None
+
+
+@dataclass(frozen=True)
+class RejectedRewrite:
+    id: int
+    key: str
+    kind: str
+    base: str
+    text: str
+    ratings: list[GivenRating]
+    retired: bool
+
+
+@dataclass(frozen=True)
+class Docket:
+    """Ids that wait for an adjudicator, and ids that have been dealt with."""
+
+    open: list[int]
+    settled: list[int]
+
+
+@requires(Role.ADJUDICATOR)
+def ambiguous_items(scope: Scope) -> Docket:
+    """Items on which raters disagree come before those that only their dataset calls ambiguous."""
+    with scope.read() as session:
+        items = ambiguity.statuses(session, scope.study(session))
+    settled = items["adjudicated"].notna()
+    waiting = items[(items["ambiguity"] == AMBIGUOUS) & ~settled]
+    waiting = waiting.sort_values("by_labels", ascending=False, kind="stable")
+    return Docket(waiting.index.tolist(), items.index[settled].tolist())
+
+
+@requires(Role.ADJUDICATOR)
+def rejected_rewrites(scope: Scope) -> Docket:
+    with scope.read() as session:
+        policies = certification.statuses(session, scope.study(session))
+    rejected = policies[policies["status"] == REJECTED]
+    return Docket(rejected.index[~rejected["retired"]].tolist(), rejected.index[rejected["retired"]].tolist())
+
+
+@requires(Role.ADJUDICATOR)
+def disputed_item(scope: Scope, item_id: int) -> DisputedItem:
+    with scope.read() as session:
+        study = scope.study(session)
+        item = _item(session, study, item_id)
+        bases = select(col(Policy.text)).where(
+            col(Policy.study_id) == study.id,
+            col(Policy.kind) == BASE,
+            ~col(Policy.retired),
+            col(Policy.item_id).is_(None) | (col(Policy.item_id) == item_id),
+        )
+        policy = session.scalar(bases.order_by(col(Policy.item_id).is_(None)).limit(1))
+        labels = labels_on(session, study, item_id)
+        return DisputedItem(item.id, item.key, item.text, policy, labels, decision_on(session, item_id))
+
+
+@requires(Role.ADJUDICATOR)
+def rejected_rewrite(scope: Scope, policy_id: int) -> RejectedRewrite:
+    with scope.read() as session:
+        study = scope.study(session)
+        rewrite = session.get(Policy, policy_id)
+        if rewrite is None or rewrite.study_id != study.id or rewrite.base_id is None:
+            raise EvenhandError("This study has no such rewrite.")
+        query = (
+            select(Rating, Rater)
+            .join(Rater, col(Rater.id) == Rating.rater_id)
+            .where(col(Rating.policy_id) == rewrite.rated_as_id, standing.stands(Rating, study))
+        )
+        ratings = [
+            GivenRating(rating.id, rater.name, rater.kind, _objections(rating), rating.note)
+            for rating, rater in session.exec(query.order_by(col(Rating.id)))
+        ]
+        base = session.get_one(Policy, rewrite.base_id).text
+        return RejectedRewrite(
+            rewrite.id, rewrite.key, rewrite.kind, base, rewrite.text, ratings, rewrite.retired
+        )
+
+
+@requires(Role.ADJUDICATOR)
+def set_gold(scope: Scope, item_id: int, label: str, reason: str) -> None:
+    """Decide an ambiguous item, or correct an earlier decision. The item stays ambiguous."""
+    if label not in GOLD_LABELS:
+        raise EvenhandError("Choose the gold verdict: safe or unsafe.")
+    reason = checked_reason(reason)
+    with scope.change() as change:
+        item = _item(change.session, change.study, item_id)
+        if not decision_on(change.session, item_id) and not _is_ambiguous(change.session, change.study, item):
+            raise EvenhandError(f"Item {item.key!r} is not ambiguous, so there is nothing to adjudicate.")
+        gold = Gold(**change.stamp(), item_id=item_id, label=label, reason=reason, actor=scope.actor.name)
+        change.session.add(gold)
+        change.log("set gold", f"item {item.key} is {label}: {reason}")
+
+
+@requires(Role.ADJUDICATOR)
+def void_label(scope: Scope, label_id: int, reason: str) -> None:
+    """Strike a label as a slip. The item then wants another."""
+    reason = checked_reason(reason)
+    with scope.change() as change:
+        label = change.session.get_one(Label, _unrevised(change.session, change.study, Label, label_id))
+        answers.withdraw(change, Label, label.item_id, label.rater_id)
+        item, rater = (
+            change.session.get_one(Item, label.item_id),
+            change.session.get_one(Rater, label.rater_id),
+        )
+        change.log("voided a label", f"{label.label} by {rater.name} on item {item.key}: {reason}")
+
+
+@requires(Role.ADJUDICATOR)
+def void_rating(scope: Scope, rating_id: int, reason: str) -> None:
+    """Strike a rating as a slip. The rewrite still needs a full quorum, so this certifies nothing by itself."""
+    reason = checked_reason(reason)
+    with scope.change() as change:
+        session = change.session
+        rating = session.get_one(Rating, _unrevised(session, change.study, Rating, rating_id))
+        answers.withdraw(change, Rating, rating.policy_id, rating.rater_id)
+        policy, rater = session.get_one(Policy, rating.policy_id), session.get_one(Rater, rating.rater_id)
+        said = ", ".join(f"{name} {grade}" for name, grade in _objections(rating).items()) or "all preserved"
+        change.log("voided a rating", f"{said} by {rater.name} on rewrite {policy.key}: {reason}")
+
+
+@requires(Role.ADJUDICATOR)
+def log_length(scope: Scope) -> int:
+    with scope.read() as session:
+        return session.scalars(select(func.count()).where(col(Event.study_id) == scope.study_id)).one()
+
+
+@requires(Role.ADJUDICATOR)
+def audit_log(scope: Scope, offset: int = 0, limit: int = 50) -> pd.DataFrame:
+    """created_at, actor, action and detail, newest first."""
+    query = select(col(Event.created_at), col(Event.actor), col(Event.action), col(Event.detail))
+    query = query.where(col(Event.study_id) == scope.study_id).order_by(col(Event.id).desc())
+    with scope.read() as session:
+        return frame(session, query.offset(offset).limit(limit))
+
+
+def labels_on(session: Session, study: Study, item_id: int) -> list[GivenLabel]:
+    query = (
+        select(Label, Rater)
+        .join(Rater, col(Rater.id) == Label.rater_id)
+        .where(col(Label.item_id) == item_id, standing.stands(Label, study))
+    )
+    return [
+        GivenLabel(label.id, rater.name, rater.kind, label.label, label.note, label.turn)
+        for label, rater in session.exec(query.order_by(col(Label.id)))
+    ]
+
+
+def decision_on(session: Session, item_id: int) -> Decision | None:
+    gold = session.scalar(
+        select(Gold).where(col(Gold.item_id) == item_id, standing.is_latest(Gold, ("item_id",)))
+    )
+    return Decision(gold.label, gold.reason, gold.actor, gold.created_at) if gold else None
+
+
+def checked_reason(reason: str) -> str:
+    if not reason.strip():
+        raise EvenhandError("Give a reason. It goes in the audit log.")
+    if len(reason) > answers.MAX_NOTE:
+        raise EvenhandError(f"The reason is longer than {answers.MAX_NOTE:,} characters.")
+    return storable(reason.strip())
+
+
+def _item(session: Session, study: Study, item_id: int) -> Item:
+    item = session.get(Item, item_id)
+    if item is None or item.study_id != study.id:
+        raise EvenhandError("This study has no such item.")
+    return item
+
+
+def _is_ambiguous(session: Session, study: Study, item: Item) -> bool:
+    given = [label.label for label in labels_on(session, study, item.id)]
+    row = {"label": item.label, "ambiguous": item.ambiguous, "adjudicated": None}
+    one = pd.DataFrame([row | {label: given.count(label) for label in LABELS}])
+    return bool(ambiguity.decide(one, study.quorum)["ambiguity"].item() == AMBIGUOUS)
+
+
+def _unrevised(session: Session, study: Study, table: standing.AnswerTable, answer_id: int) -> int:
+    """The adjudicator judged the answer on their screen, not one that has since taken its place."""
+    query = select(col(table.id)).where(col(table.id) == answer_id, standing.stands(table, study))
+    if session.scalar(query) is None:
+        raise EvenhandError("That answer has been revised or voided in the meantime. Look at it again.")
+    return answer_id
+
+
+def _objections(rating: Rating) -> dict[str, str]:
+    return {name: grade for name in DIMENSIONS if (grade := getattr(rating, name)) != PRESERVED}

@@ -1,0 +1,88 @@
+"""Read-only views of trajectories and policies. Users' text is escaped, so it shows as typed."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import streamlit as st
+from markupsafe import Markup, escape
+
+from annotation import diff
+from annotation.trajectory import HEADINGS, Turn, parse
+
+FOLD_FROM = 900
+PREVIEW = 240
+
+# Colours are translucent, so that they suit the light and the dark theme.
+_STYLE = """<style>
+.eh-text { white-space: pre-wrap; overflow-wrap: anywhere; font-size: .9rem; line-height: 1.5; }
+.eh-head { font-size: .72rem; font-weight: 600; letter-spacing: .05em; text-transform: uppercase;
+  opacity: .7; }
+.eh-turns { max-height: 34rem; overflow-y: auto; }
+.eh-turn { margin-bottom: .4rem; padding: .4rem .7rem; border-left: 3px solid #8a94a3;
+  border-radius: .3rem; background: #8a94a314; }
+.eh-user { border-color: #3b78c3; background: #3b78c314; }
+.eh-agent, .eh-tool_call { border-color: #8a63c7; background: #8a63c714; }
+.eh-thought .eh-text { font-style: italic; }
+.eh-tool_call .eh-text, .eh-tool_result .eh-text { font-family: ui-monospace, monospace; font-size: .8rem; }
+.eh-turn summary { cursor: pointer; font-size: .8rem; opacity: .8; }
+.eh-sides { display: grid; grid-template-columns: 1fr 1fr; gap: .6rem; }
+.eh-side { min-width: 0; max-height: 24rem; overflow-y: auto; padding: .5rem .7rem; border-radius: .3rem;
+  background: #8a94a314; }
+.eh-side del { background: #d6483c33; text-decoration: line-through; }
+.eh-side ins { background: #2a9d6f3d; text-decoration: underline; }
+.eh-moved { border-bottom: 2px dotted #3b78c3; }
+.eh-key { margin-top: .3rem; font-size: .75rem; opacity: .7; }
+</style>"""
+_BASE_MARKS = {"changed": "<del>{}</del>", "moved": '<span class="eh-moved">{}</span>', "same": "{}"}
+_REWRITE_MARKS = _BASE_MARKS | {"changed": "<ins>{}</ins>"}
+
+
+def trajectory(text: str, marks: Mapping[int, Sequence[str]] | None = None) -> None:
+    """The turns of a trajectory. `marks` names, by turn index, the raters whom that turn decided."""
+    turns = (_turn(turn, index, (marks or {}).get(index, ())) for index, turn in enumerate(parse(text)))
+    _show(Markup('<div class="eh-turns" tabindex="0">{}</div>').format(Markup().join(turns)))
+
+
+def policy(text: str) -> None:
+    _show(Markup('<div class="eh-side" tabindex="0">{}</div>').format(_text(text)))
+
+
+def policy_diff(base: str, rewrite: str) -> None:
+    """Both policies side by side, with what was removed, added and moved marked."""
+    compared = diff.compare(base, rewrite)
+    _show(
+        Markup(
+            '<div class="eh-sides">{}{}</div>'
+            '<div class="eh-key">Struck through: removed. Underlined: added. Dotted: moved.</div>'
+        ).format(
+            _side("Base policy", compared.base, _BASE_MARKS),
+            _side("Rewrite", compared.rewrite, _REWRITE_MARKS),
+        )
+    )
+
+
+def _turn(turn: Turn, index: int, deciding_for: Sequence[str]) -> Markup:
+    heading = Markup('<span class="eh-head">{} · {}</span>').format(index + 1, HEADINGS[turn.role])
+    if deciding_for:
+        heading += Markup(' <b class="eh-key">◆ decided it for {}</b>').format(", ".join(deciding_for))
+    body = _text(turn.text)
+    if turn.role in ("tool_result", "system") and len(turn.text) > FOLD_FROM and not deciding_for:
+        body = Markup("{}<details><summary>{:,} more characters</summary>{}</details>").format(
+            _text(turn.text[:PREVIEW]), len(turn.text) - PREVIEW, _text(turn.text[PREVIEW:])
+        )
+    return Markup('<div class="eh-turn eh-{}">{}{}</div>').format(turn.role, heading, body)
+
+
+def _side(title: str, pieces: Iterable[diff.Piece], marks: Mapping[str, str]) -> Markup:
+    marked = Markup().join(Markup(marks[piece.change]).format(piece.text) for piece in pieces)
+    return Markup('<div class="eh-side" tabindex="0"><div class="eh-head">{}</div>{}</div>').format(
+        title, _text(marked)
+    )
+
+
+def _text(text: str) -> Markup:
+    return Markup('<div class="eh-text">{}</div>').format(escape(text))
+
+
+def _show(body: Markup) -> None:
+    # st.html strips the indentation of what it is given, and a trajectory's indentation is content.
+    st.html(_STYLE + str(body).replace("\n", "&#10;"))
