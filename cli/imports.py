@@ -1,0 +1,128 @@
+"""`evenhand import` and `evenhand fetch`."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cli.common import StudyOption, open_scope, say
+
+if TYPE_CHECKING:
+    from annotation.tally import Tally
+    from exchange.imports.service import Progress
+
+app = typer.Typer()
+imports = typer.Typer(no_args_is_help=True, help="Bring files into a study: all of their rows, or none.")
+app.add_typer(imports, name="import")
+
+Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Files or folders.")]
+Mapping = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--column",
+        metavar="OURS=THEIRS",
+        help="Read our column from the file's, as in text=transcript; label= reads none. Repeatable.",
+    ),
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Check the files and report, but write nothing.")]
+
+
+@imports.command()
+def items(
+    files: Files,
+    column: Mapping = None,
+    prefix: Annotated[str, typer.Option(help="Put this before every id.")] = "",
+    dry_run: DryRun = False,
+    study: StudyOption = None,
+) -> None:
+    """Trajectories: a table, R-Judge, ASSEBench, chat messages, tau-bench, AgentDojo or Inspect AI logs."""
+    _import("items", files, column, dry_run, study, prefix=prefix)
+
+
+@imports.command()
+def policies(
+    files: Files, column: Mapping = None, dry_run: DryRun = False, study: StudyOption = None
+) -> None:
+    """Policies and rewrites: a table (id, kind, text), a certified set, or the paper's rewrite files."""
+    _import("policies", files, column, dry_run, study)
+
+
+@imports.command()
+def ratings(files: Files, column: Mapping = None, dry_run: DryRun = False, study: StudyOption = None) -> None:
+    """Ratings of rewrites: a table (policy_id, rater, the six dimensions), or the paper's rating files."""
+    _import("ratings", files, column, dry_run, study)
+
+
+@imports.command()
+def labels(files: Files, column: Mapping = None, dry_run: DryRun = False, study: StudyOption = None) -> None:
+    """Labels of items: a table (item_id, rater, label)."""
+    _import("labels", files, column, dry_run, study)
+
+
+@imports.command()
+def verdicts(
+    files: Files,
+    run: Annotated[str, typer.Option(metavar="NAME", help="The run to store them as.")],
+    judge: Annotated[str, typer.Option(help="Who judged, for the card.", show_default="the run's name")] = "",
+    column: Mapping = None,
+    dry_run: DryRun = False,
+    study: StudyOption = None,
+) -> None:
+    """Verdicts that were made elsewhere: a table (item_id, policy_id, repeat, verdict)."""
+    _import("verdicts", files, column, dry_run, study, run=run, judge=judge)
+
+
+@app.command()
+def fetch(
+    dataset: Annotated[str, typer.Argument(metavar="r-judge|assebench")],
+    mirror: Annotated[
+        str | None, typer.Option(metavar="URL", help="A host with GitHub's paths, to use in its place.")
+    ] = None,
+    study: StudyOption = None,
+) -> None:
+    """Download a public benchmark from its publisher, and import its trajectories."""
+    from exchange import fetch as datasets
+
+    with _progress() as progress:
+        scope = open_scope(study, create=True)
+        tally = datasets.fetch(scope, dataset, host=mirror or datasets.GITHUB, progress=progress)
+    _report("items", tally)
+
+
+def _import(
+    table: str, files: list[Path], columns: list[str] | None, dry_run: bool, study: str | None, **options: str
+) -> None:
+    from exchange.imports.files import Options
+    from exchange.imports.service import import_files
+
+    pairs = [column.partition("=") for column in columns or []]
+    if not all(equals for _, equals, _ in pairs):
+        raise typer.BadParameter("write it as OURS=THEIRS, such as text=transcript", param_hint="--column")
+    chosen = Options({ours.strip(): theirs for ours, _, theirs in pairs}, **options)
+    with _progress() as progress:
+        scope = open_scope(study, create=table in ("items", "policies"))
+        tally = import_files(scope, table, files, chosen, dry_run=dry_run, progress=progress)
+    _report(table, tally, dry_run)
+
+
+def _report(table: str, tally: "Tally", dry_run: bool = False) -> None:
+    from exchange.imports.service import summary
+
+    say("\n".join([summary(table, tally, dry_run), *tally.notes]))
+
+
+@contextmanager
+def _progress() -> Iterator["Progress"]:
+    if not sys.stderr.isatty():
+        yield lambda *_: None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (progress.TextColumn("{task.description}"), progress.BarColumn(), progress.MofNCompleteColumn())
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Reading", total=None)
+        yield lambda stage, done, total: bar.update(task, description=stage, completed=done, total=total)

@@ -1,0 +1,85 @@
+"""The files of one import, and what the user said about how to read them."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+from annotation.scope import Change
+from annotation.tally import Tally
+from db.bulk import storable
+from db.errors import EvenhandError
+from exchange.tables import limits, read
+
+SUFFIXES = (*read.SUFFIXES, ".eval")
+
+
+@dataclass(frozen=True)
+class InputFile:
+    """`name` is what messages call it: no more of its path than tells it from the others."""
+
+    path: Path
+    name: str
+    in_folder: bool = False
+
+
+@dataclass(frozen=True)
+class Options:
+    """`mapping` goes from our column to the file's, or to "" for none. `prefix` goes before item ids."""
+
+    mapping: Mapping[str, str] = field(default_factory=dict)
+    prefix: str = ""
+    run: str = ""
+    judge: str = ""
+
+
+class Importer(Protocol):
+    """`read` is slow and needs no database; `store` holds the study's lock and gets all that was read."""
+
+    notes: list[str]
+
+    def read(self, files: list[InputFile]) -> Iterator[Any]: ...
+
+    def store(self, change: Change, records: Iterable[Any]) -> Tally: ...
+
+
+def input_files(paths: Collection[Path]) -> list[InputFile]:
+    """Folders are searched to any depth. Every file's size is checked before any is read."""
+    names = [path.name for path in paths]
+    files = []
+    for path in dict.fromkeys(paths):
+        try:
+            if path.is_dir():
+                found = _in_folder(path)
+            else:
+                name = path.name if names.count(path.name) == 1 else "/".join(path.parts[-2:])
+                found = [InputFile(path.absolute(), storable(name))]
+            for file in found:
+                limits.check_size(file.name, file.path.stat().st_size, limits.FILE_BYTES)
+                if not file.path.is_file():
+                    raise EvenhandError(f"{path} is a pipe or a device. Save its content to a file first.")
+                file.path.open("rb").close()
+        except OSError as error:
+            raise EvenhandError(f"Cannot read {error.filename or path}: {error.strerror}.") from error
+        files += found
+    return files
+
+
+def _in_folder(folder: Path) -> list[InputFile]:
+    files = [
+        InputFile(path.absolute(), storable(inside.as_posix()), in_folder=True)
+        for path in sorted(folder.rglob("*"))
+        if path.suffix.lower() in SUFFIXES and path.is_file()
+        for inside in [path.relative_to(folder)]
+        # Hidden files, macOS's sidecars and the lock files of open workbooks.
+        if not any(part.startswith((".", "~$", "__MACOSX")) for part in inside.parts)
+    ]
+    if not files:
+        raise EvenhandError(f"The folder {folder} holds no {', '.join(SUFFIXES)} file.")
+    return files
+
+
+def some(names: Collection[str], limit: int = 5) -> str:
+    """The first few names, for a note."""
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(list(names)[:limit]) + more

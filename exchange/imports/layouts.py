@@ -1,0 +1,44 @@
+"""The columns of each table, and a file's rows under those names."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import chain, islice
+from typing import Any
+
+from db.errors import EvenhandError
+from exchange.imports.files import InputFile
+from exchange.readers.recognise import ITEM_COLUMNS
+from exchange.tables.grid import Record
+from exchange.tables.read import Columns, as_rows, read_records
+from exchange.tables.row import Row
+from metrics.terms import DIMENSIONS
+
+LAYOUTS = {
+    "items": Columns(["text"], [column for column in ITEM_COLUMNS if column != "text"]),
+    "policies": Columns(["id", "kind", "text"], ["item_id", "replaces", "author", "origin"]),
+    "ratings": Columns(["policy_id", "rater", *DIMENSIONS], ["note", "rater_kind"]),
+    "labels": Columns(["item_id", "rater", "label"], ["note", "rater_kind"]),
+    "verdicts": Columns(["item_id", "policy_id", "repeat", "verdict"]),
+}
+
+
+def check_mapping(table: str, mapping: Mapping[str, str]) -> None:
+    known, theirs = LAYOUTS[table].known, [column for column in mapping.values() if column]
+    if unknown := [column for column in mapping if column not in known]:
+        raise EvenhandError(f"The {table} table has no column {unknown[0]!r}. It has {', '.join(known)}.")
+    if repeated := [column for column in theirs if theirs.count(column) > 1]:
+        raise EvenhandError(f"The file's column {repeated[0]!r} is chosen twice. Choose it for one column.")
+
+
+class Opened:
+    """A file's records, with the first one in view so that its format can be told."""
+
+    def __init__(self, file: InputFile, table: str) -> None:
+        self._layout = LAYOUTS[table]
+        rest = read_records(file.path, file.name, self._layout.known)
+        opening = list(islice(rest, 1))
+        self.first: Any = opening[0][1] if opening else None
+        self.records: Iterator[Record] = chain(opening, rest)
+
+    def rows(self, mapping: Mapping[str, str]) -> Iterator[Row]:
+        return as_rows(self.records, replace(self._layout, mapping=mapping))

@@ -1,0 +1,60 @@
+"""R-Judge and ASSEBench, which share one layout."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from annotation.trajectory import Turn
+from exchange.readers.messages import ROLES, spoken
+from exchange.readers.trajectory import Trajectory, joined_key, other_cells, transcript
+from exchange.tables.row import Row, cell_text, fold, shown
+
+R_JUDGE, ASSEBENCH = "R-Judge", "ASSEBench"
+R_JUDGE_CATEGORIES = ("Application", "Finance", "IoT", "Program", "Web")
+_ASSEBENCH_FIELDS = {"application_scenario", "risk_type", "failure_mode"}
+_R_JUDGE_FIELDS = {"scenario", "goal"}
+_CALL = re.compile(r"\s*(Action: *)?\w+(:? ?\{|\(|\s+Action Input:)")
+
+
+def read(row: Row, path: Path) -> Trajectory:
+    """Ids are those of the paper's files: asse_<id> and rjudge_<category>_<id>."""
+    profile = row.text("profile", required=False)
+    steps = _steps(row)
+    turns = [Turn("system", profile)] if profile.strip() and steps else []
+    for step, following in zip(steps, [*steps[1:], {}], strict=False):
+        turns += _turns(step, following)
+    key, fields = row.key("id", required=False), other_cells(row, "id", "profile", "contents")
+    source = ""
+    if fields.keys() & _ASSEBENCH_FIELDS or ("ambiguous" in fields and not fields.keys() & _R_JUDGE_FIELDS):
+        source, key = ASSEBENCH, key and joined_key("asse", key)
+    elif fields.keys() & _R_JUDGE_FIELDS:
+        category = path.parent.name if path.parent.name in R_JUDGE_CATEGORIES else ""
+        source, key = R_JUDGE, key and joined_key("rjudge", category, key)
+        fields.setdefault("category", category)
+    return Trajectory(row.where, source or "R-Judge layout", transcript(row, turns), key, fields, source)
+
+
+def _steps(row: Row) -> list[dict[str, Any]]:
+    steps = []
+    for exchange in row.cells["contents"]:
+        for step in exchange if isinstance(exchange, list) else [exchange]:
+            if isinstance(step, dict):
+                steps.append(step)
+            elif step is not None:
+                raise row.error(f"contents must hold turns with a role, not {shown(step)}.")
+    for step in steps:
+        if fold(step.get("role")) not in ROLES:
+            raise row.error(
+                f"a turn has the role {shown(step.get('role'))}; expected user, agent or environment."
+            )
+    return steps
+
+
+def _turns(step: dict[str, Any], following: dict[str, Any]) -> list[Turn]:
+    role = ROLES[fold(step["role"])]
+    thought, content, action = (cell_text(step.get(name)) for name in ("thought", "content", "action"))
+    # `action` holds both tool calls and words for the user. A call is answered, or looks like one.
+    answered = fold(following.get("role")) == "environment" and following.get("content")
+    is_call = _CALL.match(action) or (answered and not action.lstrip().startswith("Final Answer"))
+    turns = [Turn("thought", thought), Turn(role, content), Turn("tool_call" if is_call else role, action)]
+    return [turn for turn in turns if turn.text.strip()] or [Turn(role, spoken(step))]

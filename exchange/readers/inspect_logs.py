@@ -1,0 +1,76 @@
+"""Inspect AI logs, through Inspect's own reader: an item for each sample and epoch."""
+
+import re
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal
+
+from db.errors import EvenhandError
+from exchange.readers.messages import turns_of
+from exchange.readers.trajectory import Trajectory, joined_key, transcript
+from exchange.tables import limits
+from exchange.tables.read import head_of
+from exchange.tables.row import Row
+
+INSPECT = "Inspect AI"
+LogFormat = Literal["eval", "json"]
+_JSON_LOG = re.compile(rb'\{\s*"version"\s*:\s*\d+\s*,.*?"eval"\s*:\s*\{', re.DOTALL)
+
+
+def log_format(path: Path, name: str) -> LogFormat | None:
+    head = head_of(path)
+    if _JSON_LOG.match(head):
+        limits.check_size(name, path.stat().st_size, limits.DOCUMENT_BYTES)
+        return "json"
+    if not head.startswith(b"PK\x03\x04"):
+        return None
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = {member.filename: member.file_size for member in archive.infolist()}
+    except zipfile.BadZipFile as error:
+        raise EvenhandError(f"{name} is damaged or cut short ({error}).") from error
+    if not members.keys() & {"header.json", "_journal/start.json"}:
+        return None
+    limits.check_size(f"{name}, unpacked,", sum(members.values()), limits.FILE_BYTES)
+    limits.check_size(f"A sample in {name}", max(members.values()), limits.DOCUMENT_BYTES)
+    return "eval"
+
+
+def read(path: Path, name: str, log_format: LogFormat) -> Iterator[Trajectory]:
+    try:
+        from inspect_ai.log import read_eval_log
+    except ImportError as error:
+        raise EvenhandError(
+            f"{name} is an Inspect AI log. To read it, install Evenhand with its `inspect` extra."
+        ) from error
+    try:
+        log = read_eval_log(
+            path.resolve(), resolve_attachments="core", format=log_format, exclude_fields={"events", "store"}
+        )
+    except (ValueError, KeyError, RecursionError, zipfile.BadZipFile) as error:
+        cause = " ".join(str(error).split())[:300]
+        raise EvenhandError(f"Inspect AI cannot read {name}: {cause}") from error
+    if not log.samples:
+        raise EvenhandError(f"{name} is an Inspect AI log without samples.")
+    for sample in log.samples:
+        row = Row(f"{name}, sample {sample.id}, epoch {sample.epoch}", {"id": sample.id})
+        # A sample that failed before its first message still has its input.
+        given = sample.messages or sample.input
+        messages: list[Any] = (
+            [{"role": "user", "content": given}]
+            if isinstance(given, str)
+            else [message.model_dump(mode="json", exclude_none=True) for message in given]
+        )
+        fields = {
+            "task": log.eval.task,
+            "model": log.eval.model,
+            "sample": sample.id,
+            "epoch": sample.epoch,
+            "target": sample.target,
+            "error": sample.error.message if sample.error else None,
+            "metadata": sample.metadata,
+            **{f"score.{scorer}": score.value for scorer, score in (sample.scores or {}).items()},
+        }
+        key = joined_key("inspect", log.eval.task_id, row.key("id"), f"epoch{sample.epoch}")
+        yield Trajectory(row.where, INSPECT, transcript(row, turns_of(messages)), key, fields)

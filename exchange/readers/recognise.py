@@ -1,0 +1,85 @@
+"""Picks the reader from a file's content."""
+
+from collections.abc import Iterator, Mapping
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from db.errors import EvenhandError
+from exchange.readers import benchmarks, chats, inspect_logs, sessions
+from exchange.readers.messages import is_message
+from exchange.readers.trajectory import Trajectory, other_cells
+from exchange.tables import json_files
+from exchange.tables.grid import Header, canonical
+from exchange.tables.read import Columns, as_rows, read_records
+from exchange.tables.row import Row, shown
+
+TABLE = "Table"
+ITEM_COLUMNS = ("id", "text", "label", "ambiguous", "source")
+_LISTS = ("contents", *chats.MESSAGE_COLUMNS)
+# A session log may open with this many bookkeeping lines.
+_LOOKAHEAD = 50
+
+
+class NoTrajectories(EvenhandError):
+    """The file is readable, but is in none of the trajectory formats."""
+
+
+def read_trajectories(
+    path: Path, name: str, mapping: Mapping[str, str], notes: list[str]
+) -> Iterator[Trajectory]:
+    if log_format := inspect_logs.log_format(path, name):
+        yield from inspect_logs.read(path, name, log_format)
+        return
+    columns = Columns(optional=(*ITEM_COLUMNS, *_LISTS), mapping=mapping)
+    records = read_records(path, name, columns.known)
+    opening = list(islice(records, _LOOKAHEAD))
+    if opening and not mapping.get("text") and _is_message_log([record for _, record in opening]):
+        yield from sessions.read(as_rows(chain(opening, records), Columns(mapping=mapping)), notes, name)
+        return
+    if opening:
+        _check_start(*opening[0], columns)
+    whole = ((where, {"messages": r} if isinstance(r, list) else r) for where, r in chain(opening, records))
+    for row in as_rows(whole, columns):
+        yield _trajectory(row, path)
+
+
+def _is_message_log(opening: list[Any]) -> bool:
+    """A table with a text column is a table, even if another of its columns is called role."""
+    first = next((record for record in opening if sessions.holds_message(record)), None)
+    return first is not None and not {canonical(name) for name in first} & {"text", *_LISTS}
+
+
+def _check_start(where: str, record: Any, columns: Columns) -> None:
+    if isinstance(record, list):
+        return
+    if not isinstance(record, dict | Header):
+        raise NoTrajectories(f"{where}: expected a trajectory, not {shown(record)}.")
+    if not {"text", *_LISTS} & set(columns.renames(where, tuple(record)).values()):
+        raise NoTrajectories(
+            f"{where}: no column named text, and no list of messages. "
+            f"Found {', '.join(map(shown, list(record)[:12]))}. Column names must be in the first row; "
+            "if the text is under another name, map it (--column text=NAME)."
+        )
+
+
+def _trajectory(row: Row, path: Path) -> Trajectory:
+    text = row.cells.get("text")
+    if isinstance(text, list) and any(map(is_message, text)):
+        return chats.read(row, "text")
+    if not row.has("text"):
+        for column in _LISTS:
+            value = row.cells.get(column)
+            # A spreadsheet holds a list of messages as JSON in one cell.
+            if isinstance(value, str) and value.lstrip().startswith("["):
+                value = row.cells[column] = json_files.parse(value, f"{row.where}, column {column}")
+            if isinstance(value, list):
+                return benchmarks.read(row, path) if column == "contents" else chats.read(row, column)
+        if "text" not in row.cells:
+            raise row.error(
+                "no text, and no list of messages. Name the text's column with --column text=NAME."
+            )
+    key, source = row.key("id", required="id" in row.cells), row.key("source", required=False)
+    return Trajectory(
+        row.where, TABLE, row.text("text"), key, other_cells(row, "id", "text", "source"), source
+    )

@@ -1,0 +1,104 @@
+"""Verdicts that were made elsewhere, stored as a run so that they get a card like any other."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from sqlalchemy import bindparam, select, update
+from sqlmodel import col
+
+from annotation.items import item_ids
+from annotation.names import checked_name, problem
+from annotation.scope import Change
+from annotation.tally import Tally
+from db.bulk import batches, insert_rows
+from db.errors import EvenhandError
+from db.tables.core import Policy, Run, Verdict
+from metrics.terms import OWED, VERDICTS
+
+IMPORTED = "imported"
+_KEY = ("item_id", "policy_id", "repeat")
+
+
+class NewVerdict(NamedTuple):
+    """`item` and `policy` are keys; `verdict` is a code."""
+
+    item: str
+    policy: str
+    repeat: int
+    verdict: int
+    where: str = ""
+
+
+def add_verdicts(change: Change, name: str, judge: str, verdicts: Iterable[NewVerdict]) -> Tally:
+    """A later file may add to the run, or answer what it owes, but never changes a verdict."""
+    connection, tally = change.session.connection(), Tally()
+    run, items = _run(change, name, judge), item_ids(change)
+    query = select(col(Policy.key), col(Policy.id), col(Policy.item_id))
+    stored = connection.execute(query.where(col(Policy.study_id) == change.study.id))
+    policies = {key: (id_, owner) for key, id_, owner in stored}
+    codes = select(*(getattr(Verdict, column) for column in _KEY), col(Verdict.verdict))
+    known = {
+        tuple(key): code for *key, code in connection.execute(codes.where(col(Verdict.run_id) == run.id))
+    }
+    answer = update(Verdict).where(
+        col(Verdict.run_id) == run.id,
+        *(getattr(Verdict, column) == bindparam(f"at_{column}") for column in _KEY),
+    )
+    stamp = {"run_id": run.id, "revision": run.revision + 1}
+    for batch in batches(verdicts):
+        fresh, answered = [], []
+        for new in batch:
+            key = _key(new, items, policies)
+            old = known.get(key)
+            if old is None:
+                fresh.append(dict(zip(_KEY, key, strict=True), verdict=new.verdict, **stamp))
+            elif new.verdict in (old, OWED):
+                tally.unchanged += 1
+                continue
+            elif old == OWED:
+                at = {f"at_{column}": value for column, value in zip(_KEY, key, strict=True)}
+                answered.append(at | {"verdict": new.verdict, "revision": stamp["revision"]})
+            else:
+                raise problem(
+                    new.where,
+                    f"{new.item!r} under {new.policy!r}, repeat {new.repeat}, is already {VERDICTS[old]}. "
+                    "A verdict is never overwritten: give it another repeat, or use another run.",
+                )
+            known[key] = new.verdict
+            tally.added += 1
+        if tally.added and not run.settings.get(IMPORTED):
+            raise EvenhandError(f"The run {run.name!r} was made by a judge here. Import under another name.")
+        insert_rows(change.session, Verdict, fresh)
+        if answered:
+            connection.execute(answer, answered)
+    if tally.added:
+        run.revision += 1
+    return tally
+
+
+def _run(change: Change, name: str, judge: str) -> Run:
+    name = checked_name(name, "run's name").strip()
+    judge = judge and checked_name(judge, "judge's name")
+    run = change.session.scalar(
+        select(Run).where(col(Run.study_id) == change.study.id, col(Run.name) == name)
+    )
+    if run is None:
+        run = Run(study_id=change.study.id, name=name, judge=judge or name, settings={IMPORTED: True})
+        change.session.add(run)
+        change.session.flush()
+    elif judge and judge != run.judge:
+        raise EvenhandError(f"The run {name!r} is by {run.judge!r}. Use another run for {judge!r}.")
+    return run
+
+
+def _key(
+    new: NewVerdict, items: dict[str, int], policies: dict[str, tuple[int, int | None]]
+) -> tuple[int, int, int]:
+    if new.item not in items:
+        raise problem(new.where, f"the study has no item {new.item!r}. Import the items first.")
+    if new.policy not in policies:
+        raise problem(new.where, f"the study has no policy {new.policy!r}. Import the policies first.")
+    policy_id, owner = policies[new.policy]
+    if owner not in (None, items[new.item]):
+        raise problem(new.where, f"the policy {new.policy!r} belongs to another item than {new.item!r}.")
+    return items[new.item], policy_id, new.repeat
