@@ -1,0 +1,1 @@
+"""Drafting, screening and replacing the rewrites of a policy."""
