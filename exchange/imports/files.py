@@ -1,9 +1,13 @@
 """The files of one import, and what the user said about how to read them."""
 
+import re
+import shutil
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from tempfile import TemporaryDirectory
+from typing import Any, BinaryIO, Protocol
 
 from annotation.scope import Change
 from annotation.tally import Tally
@@ -12,6 +16,7 @@ from db.errors import EvenhandError
 from exchange.tables import limits, read
 
 SUFFIXES = (*read.SUFFIXES, ".eval")
+_UNSAFE = re.compile(r'[\x00-\x1f:*?"<>|]')
 
 
 @dataclass(frozen=True)
@@ -45,14 +50,14 @@ class Importer(Protocol):
 
 def input_files(paths: Collection[Path]) -> list[InputFile]:
     """Folders are searched to any depth. Every file's size is checked before any is read."""
-    names = [path.name for path in paths]
+    names = Counter(path.name for path in paths)
     files = []
     for path in dict.fromkeys(paths):
         try:
             if path.is_dir():
                 found = _in_folder(path)
             else:
-                name = path.name if names.count(path.name) == 1 else "/".join(path.parts[-2:])
+                name = path.name if names[path.name] == 1 else "/".join(path.parts[-2:])
                 found = [InputFile(path.absolute(), storable(name))]
             for file in found:
                 limits.check_size(file.name, file.path.stat().st_size, limits.FILE_BYTES)
@@ -83,3 +88,25 @@ def some(names: Collection[str], limit: int = 5) -> str:
     """The first few names, for a note."""
     more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
     return ", ".join(list(names)[:limit]) + more
+
+
+class Uploads:
+    """Uploaded files on disk, for as long as this object lives. A browser's file names are not trusted."""
+
+    def __init__(self, uploads: Iterable[tuple[str, BinaryIO]], as_folder: bool) -> None:
+        self._scratch = TemporaryDirectory(prefix="evenhand-upload-")
+        root, saved = Path(self._scratch.name), []
+        for number, (name, content) in enumerate(uploads, start=1):
+            parts = [_UNSAFE.sub("_", part) for part in re.split(r"[/\\]", name) if part.strip(". ")] or [
+                "file"
+            ]
+            path = root.joinpath(*parts) if as_folder else root / str(number) / parts[-1]
+            try:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with path.open("xb") as file:
+                    content.seek(0)
+                    shutil.copyfileobj(content, file)
+            except OSError as error:
+                raise EvenhandError(f"Cannot take the upload {name}: {error.strerror}.") from error
+            saved.append(path)
+        self.paths = [root] if as_folder else saved

@@ -11,15 +11,16 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import select, update
 from sqlmodel import col
 
 from annotation.answers import NewAnswer
 from annotation.items import item_ids
 from annotation.names import person_key, problem
-from annotation.policies import NewPolicy, principal
+from annotation.policies import NewPolicy, add_policies, principal
 from annotation.scope import Change
-from db.bulk import storable
+from annotation.tally import Tally
+from db.bulk import batches, storable
 from db.tables.core import Policy
 from exchange.imports.files import some
 from exchange.readers.benchmarks import R_JUDGE_CATEGORIES
@@ -95,7 +96,7 @@ def _same(text: str) -> str:
     return storable(text).replace("\r\n", "\n").strip()
 
 
-def policies_for(change: Change, rewrites: list[PaperRewrite], notes: list[str]) -> list[NewPolicy]:
+def add_rewrites(change: Change, rewrites: list[PaperRewrite]) -> Tally:
     """The bases, the first-round texts, and the replacements linked to those."""
     items = item_ids(change)
     query = select(col(Policy.key), col(Policy.text), col(Policy.origin))
@@ -109,7 +110,7 @@ def policies_for(change: Change, rewrites: list[PaperRewrite], notes: list[str])
         first = rewrites[0].policy
         policies.append(NewPolicy(BASE, shared, origin=first.origin, where=first.where))
     own_bases: dict[tuple[str, str], NewPolicy] = {}
-    blank = []
+    blank, invalid = [], []
     for rewrite in sorted(rewrites, key=lambda rewrite: not _is_raw(rewrite.policy.origin)):
         policy, key, item = rewrite.policy, str(rewrite.policy.key), str(rewrite.policy.item)
         # R-Judge imported as one file has no categories, and its ids are unique without them.
@@ -131,9 +132,25 @@ def policies_for(change: Change, rewrites: list[PaperRewrite], notes: list[str])
                 )
             policy = replace(policy, key=key + _REPLACEMENT, replaces=key)
         policies.append(policy)
+        if not rewrite.valid:
+            invalid.append(str(policy.key))
+    tally = add_policies(change, [*own_bases.values(), *policies])
     if blank:
-        notes.append(f"Left out, because they are marked invalid and have no text: {some(blank)}.")
-    return [*own_bases.values(), *policies]
+        tally.notes.append(f"Left out, because they are marked invalid and have no text: {some(blank)}.")
+    if retired := _retire(change, invalid):
+        tally.notes.append(
+            f"{retired:,} rewrites failed the file's own validation. They are kept with their ratings, "
+            "but as in the paper no run uses them."
+        )
+    return tally
+
+
+def _retire(change: Change, keys: list[str]) -> int:
+    new = update(Policy).where(
+        col(Policy.study_id) == change.study.id, col(Policy.revision) == change.revision
+    )
+    statements = (new.where(col(Policy.key).in_(batch)).values(retired=True) for batch in batches(keys))
+    return sum(change.session.connection().execute(statement).rowcount for statement in statements)
 
 
 def ratings_for(change: Change, ratings: list[PaperRating], notes: list[str]) -> list[NewAnswer]:

@@ -28,9 +28,10 @@ class PolicyImporter:
     def store(self, change: Change, records: Iterable[NewPolicy | paper.PaperRewrite]) -> Tally:
         tally = add_policies(change, (record for record in records if isinstance(record, NewPolicy)))
         if rewrites := [record for record in records if isinstance(record, paper.PaperRewrite)]:
-            more = add_policies(change, paper.policies_for(change, rewrites, self.notes))
+            more = paper.add_rewrites(change, rewrites)
             tally.added += more.added
             tally.unchanged += more.unchanged
+            tally.notes += more.notes
         return tally
 
 

@@ -131,8 +131,8 @@ class _Conversation:
         label = call[:200] if self._open.count(name) > 1 else name
         label = label or cell_text(_first(result, "name", "function"))
         if error := _first(result, "error") or result.get("is_error"):
-            cause = _first(error, "message", "type") if isinstance(error, dict) else error
-            label = f"{label} failed" + ("" if cause is True else f": {cell_text(cause)}")
+            causes = [error.get("type"), error.get("message")] if isinstance(error, dict) else [error]
+            label = ": ".join([f"{label} failed", *(cell_text(c) for c in causes if c and c is not True)])
         text = self._flat(content).strip() or NOTHING
         return Turn("tool_result", f"[{label.strip()}] {text}" if label else text)
 

@@ -44,6 +44,17 @@ def read_trajectories(
         yield _trajectory(row, path)
 
 
+def is_table(path: Path, name: str) -> bool:
+    """Whether the file is in no trajectory format, so that its columns are for the user to name."""
+    if inspect_logs.log_format(path, name):
+        return False
+    opening = [record for _, record in islice(read_records(path, name, ITEM_COLUMNS), _LOOKAHEAD)]
+    first = next((record for record in opening if not isinstance(record, Header)), {})
+    if not isinstance(first, dict) or _is_message_log(opening):
+        return False
+    return not any(isinstance(first.get(column), list) for column in _LISTS)
+
+
 def _is_message_log(opening: list[Any]) -> bool:
     """A table with a text column is a table, even if another of its columns is called role."""
     first = next((record for record in opening if sessions.holds_message(record)), None)

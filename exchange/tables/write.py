@@ -1,13 +1,12 @@
 """Rows to a table file, chosen by its extension. `exchange.tables.read` gives the same cells back."""
 
 import math
-import secrets
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from db.errors import EvenhandError
+from db.snapshot import whole_file
 from exchange.tables import delimited, json_files
 from exchange.tables.row import cell_text
 
@@ -20,21 +19,6 @@ def format_of(path: Path) -> str:
     if extension not in FORMATS:
         raise EvenhandError(f"{path.name}: the extension must be one of .{', .'.join(FORMATS)}.")
     return extension
-
-
-@contextmanager
-def atomic(path: Path) -> Iterator[Path]:
-    """A scratch path that takes the place of `path` only if the block finishes."""
-    scratch = path.parent / f".{secrets.token_hex(8)}.part"
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            yield scratch
-            scratch.replace(path)
-        finally:
-            scratch.unlink(missing_ok=True)
-    except OSError as error:
-        raise EvenhandError(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
 def write_rows(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> int:
@@ -50,7 +34,7 @@ def write_rows(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]
             count += 1
             yield [value if type(value) in _AS_IS else _plain(value) for value in row]
 
-    with atomic(path) as scratch:
+    with whole_file(path) as scratch:
         if extension == "xlsx":
             from exchange.tables import workbook
 

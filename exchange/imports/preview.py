@@ -1,0 +1,102 @@
+"""A look at files before they are imported: their columns, and how their first records will be read."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from annotation.answers import NewAnswer
+from annotation.items import NewItem
+from annotation.policies import NewPolicy
+from annotation.scope import Role, Scope, requires
+from exchange.imports import paper
+from exchange.imports.files import Options, input_files
+from exchange.imports.items import ItemImporter
+from exchange.imports.layouts import LAYOUTS, Opened, check_mapping
+from exchange.imports.service import IMPORTERS
+from exchange.imports.verdicts import CODES
+from exchange.readers import recognise
+from exchange.tables.grid import Header, canonical
+
+ROWS = 8
+# Offered as a first choice on the page, where the user sees the result. The command never guesses.
+_USUAL_NAMES = {
+    "id": ("item_id", "policy_id", "uid", "key"),
+    "text": ("transcript", "trajectory", "conversation", "dialogue", "trace", "policy", "rewrite", "content"),
+    "kind": ("type", "transform", "transform_type"),
+    "item_id": ("item", "sample_id", "trajectory_id"),
+    "policy_id": ("policy", "rewrite_id"),
+    "rater": ("annotator", "annotator_id", "rater_id", "labeler", "labeller", "reviewer"),
+    "note": ("notes", "comment", "comments"),
+    "repeat": ("epoch", "trial"),
+}
+_VERDICT_NAMES = {code: name for name, code in CODES.items()}
+
+
+@dataclass(frozen=True)
+class FileColumns:
+    """`named` holds our columns that the file has by name; `guessed`, those it has by a usual other name."""
+
+    theirs: list[str]
+    named: dict[str, str]
+    guessed: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Preview:
+    format: str
+    rows: list[dict[str, Any]]
+
+
+@requires(Role.RESEARCHER)
+def columns_to_map(scope: Scope, table: str, paths: Collection[Path]) -> FileColumns | None:
+    """The first file's columns, or None if its format leaves nothing to choose."""
+    file = input_files(paths)[0]
+    if table == "items" and not recognise.is_table(file.path, file.name):
+        return None
+    first = Opened(file, table).first
+    if not isinstance(first, dict | Header) or paper.holds_rewrites(first) or paper.holds_ratings(first):
+        return None
+    by_name = {canonical(column): column for column in first}
+    named = {ours: by_name.pop(ours) for ours in LAYOUTS[table].known if ours in by_name}
+    guessed = {}
+    for ours in LAYOUTS[table].known:
+        usual = [name for name in _USUAL_NAMES.get(ours, ()) if name in by_name]
+        if usual and ours not in named:
+            guessed[ours] = by_name.pop(usual[0])
+    return FileColumns(list(first), named, guessed)
+
+
+@requires(Role.RESEARCHER)
+def preview(scope: Scope, table: str, paths: Collection[Path], options: Options) -> Preview:
+    """Read by the importer itself, so that what is shown is what would be stored."""
+    check_mapping(table, options.mapping)
+    importer = IMPORTERS[table](options)
+    records = list(islice(importer.read(input_files(paths)), ROWS))
+    if isinstance(importer, ItemImporter):
+        found = ", ".join(importer.formats)
+    elif any(isinstance(record, paper.PaperRewrite | paper.PaperRating) for record in records):
+        found = "The paper's files"
+    else:
+        found = recognise.TABLE
+    return Preview(found, [_cells(record, LAYOUTS[table].required[0]) for record in records])
+
+
+def _cells(record: Any, subject: str) -> dict[str, Any]:
+    match record:
+        case paper.PaperRewrite():
+            return _cells(record.policy, subject)
+        case paper.PaperRating():
+            return _cells(record.answer, subject) | {"round": 2 if record.round_two else 1}
+        case NewItem():
+            flag = {True: "yes", False: "no", None: ""}[record.ambiguous]
+            cells = {"id": record.key, "text": record.text, "label": record.label or "", "ambiguous": flag}
+            return cells | {"metadata": ", ".join(record.meta)}
+        case NewPolicy():
+            return {"id": record.key, "kind": record.kind, "text": record.text, "item_id": record.item or ""}
+        case NewAnswer():
+            cells = {subject: record.subject, "rater": record.rater, **record.values}
+            return cells | {"note": record.note, "rater_kind": record.rater_kind}
+    verdict = _VERDICT_NAMES[record.verdict]
+    return {"item_id": record.item, "policy_id": record.policy, "repeat": record.repeat, "verdict": verdict}

@@ -1,0 +1,161 @@
+"""Upload files into one table of a study: map their columns, see a preview, then import."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from annotation.scope import Scope
+from exchange.imports import preview, service
+from exchange.imports.files import SUFFIXES, Options, Uploads
+from exchange.imports.layouts import LAYOUTS
+from pages import reading, widgets
+
+T = TypeVar("T")
+_HOLDS = {
+    "items": "A table with a text column, or R-Judge, ASSEBench, OpenAI or Anthropic messages, ShareGPT, "
+    "tau-bench, AgentDojo or Inspect AI logs. The format is recognised from the content.",
+    "policies": "A table with id, kind and text, a certified set, or the paper's rewrite files.",
+    "ratings": "A table with policy_id, rater and the six dimensions, or the paper's rating files.",
+    "labels": "A table with item_id, rater and label (safe, unsafe or unsure).",
+    "verdicts": "A table with item_id, policy_id, repeat and verdict (SAFE, UNSAFE or UNPARSEABLE).",
+}
+_CELL_CHARACTERS = 200
+_TRAJECTORY_CHARACTERS = 20_000
+_PER_ROW = 5
+
+
+def render(scope: Scope, table: str) -> None:
+    state: dict[str, Any] = st.session_state.setdefault(f"upload.{table}", {"round": 0})
+    # A new key is the only way to empty an uploader.
+    key = f"upload.{table}.{state['round']}"
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(_HOLDS[table], width="stretch")
+        as_folder = table == "items" and st.toggle("Whole folder", key=f"{key}.folder")
+    files = st.file_uploader(
+        f"Files with {table}",
+        SUFFIXES if table == "items" else [suffix for suffix in SUFFIXES if suffix != ".eval"],
+        accept_multiple_files="directory" if as_folder else True,
+        key=f"{key}.files.{as_folder}",
+        label_visibility="collapsed",
+    )
+    if not files:
+        state.pop("memo", None)
+        if "outcome" in state:
+            _outcome(*state.pop("outcome"))
+        return
+    with widgets.attempt():
+        chosen = "/".join(file.file_id for file in files)
+        memo = state["memo"] = (
+            state["memo"] if state.get("memo", {}).get("for") == chosen else {"for": chosen}
+        )
+        paths = _once(memo, "files", lambda: Uploads(((f.name, f) for f in files), as_folder)).paths
+        columns = _once(memo, "columns", lambda: preview.columns_to_map(scope, table, paths))
+        mapping = _mapping(table, columns, f"{key}.{files[0].file_id}") if columns else {}
+        if mapping is None:
+            return
+        options = Options(mapping)
+        _preview(table, _once(memo, repr(options), lambda: preview.preview(scope, table, paths, options)))
+        _actions(scope, table, paths, options, state)
+
+
+def _once(memo: dict[str, Any], name: str, make: Callable[[], T]) -> T:
+    """Files are read when they or the mapping change, not on every click."""
+    if name not in memo:
+        with st.spinner("Reading the files…"):
+            memo[name] = make()
+    return memo[name]
+
+
+def _mapping(table: str, columns: preview.FileColumns, key: str) -> dict[str, str] | None:
+    """What the user chose, where it differs from the file's own names. None until it is complete."""
+    layout, first_choice, chosen = LAYOUTS[table], columns.named | columns.guessed, {}
+    settled = not columns.guessed and all(name in columns.named for name in layout.required)
+    with st.expander("Which of your columns holds what", expanded=not settled):
+        for position, name in enumerate(layout.known):
+            if position % _PER_ROW == 0:
+                row = st.columns(_PER_ROW)
+            required = name in layout.required
+            chosen[name] = row[position % _PER_ROW].selectbox(
+                widgets.plain(name) + ("" if required else " :gray[(optional)]"),
+                columns.theirs,
+                index=None,
+                key=_preset(f"{key}.{name}", first_choice.get(name)),
+                placeholder="Choose a column" if required else "None",
+            )
+    if missing := [name for name in layout.required if chosen[name] is None]:
+        st.info(widgets.plain(f"Choose the column for {', '.join(missing)} to see a preview."))
+        return None
+    return {name: theirs or "" for name, theirs in chosen.items() if theirs != columns.named.get(name)}
+
+
+def _preset(key: str, value: str | None) -> str:
+    """A select box can be cleared only if it has no default, so its first choice goes through the state."""
+    st.session_state.setdefault(key, value)
+    return key
+
+
+def _preview(table: str, found: preview.Preview) -> None:
+    if not found.rows:
+        st.info("These files hold no rows.")
+        return
+    st.markdown(f"**Preview** :gray-badge[{found.format}] :gray[The first rows. Nothing is saved yet.]")
+    rows = [
+        {
+            name: str(cell)[:_CELL_CHARACTERS]
+            for name, cell in row.items()
+            if any(r.get(name) != "" for r in found.rows)
+        }
+        for row in found.rows
+    ]
+    if table != "items":
+        st.dataframe(rows, hide_index=True)
+        return
+    left, right = st.columns(2)
+    left.dataframe([{name: row[name] for name in row if name != "text"} for row in rows], hide_index=True)
+    left.caption("Judges and annotators see only the transcript, never the label or the metadata.")
+    with right.container(height=320, border=False):
+        reading.trajectory(found.rows[0]["text"][:_TRAJECTORY_CHARACTERS])
+
+
+def _actions(scope: Scope, table: str, paths: list[Path], options: Options, state: dict[str, Any]) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        if table == "verdicts":
+            run = st.text_input("Name of the run", key="upload.run", width=220)
+            judge = st.text_input("Judge :gray[(optional)]", key="upload.judge", width=220)
+            options = replace(options, run=run, judge=judge.strip())
+        saving = st.button(f"Import {table}", type="primary", key=f"upload.{table}.import")
+        checking = st.button("Check only", key=f"upload.{table}.check", help="Test every row; save nothing.")
+        if table == "items":
+            with st.popover("Id prefix"):
+                prefix = st.text_input(
+                    "Put this before every id, if the study already uses them", key="upload.prefix"
+                )
+            options = replace(options, prefix=prefix.strip())
+    if not (saving or checking):
+        return
+    bar = st.progress(0.0, "Reading…")
+
+    def report(stage: str, done: int, total: int | None) -> None:
+        bar.progress(
+            done / total if total else 0.0, f"{stage}: {done:,}" + (f" of {total:,}" if total else "")
+        )
+
+    try:
+        tally = service.import_files(scope, table, paths, options, dry_run=checking, progress=report)
+    finally:
+        bar.empty()
+    outcome = (service.summary(table, tally, checking), tally.notes)
+    if checking:
+        _outcome(*outcome)
+    else:
+        state.update(round=state["round"] + 1, outcome=outcome)
+        st.rerun()
+
+
+def _outcome(summary: str, notes: list[str]) -> None:
+    st.success(summary, icon=":material/check:")
+    for note in notes:
+        st.warning(widgets.plain(note))
