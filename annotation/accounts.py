@@ -31,12 +31,14 @@ _SIGNED_IN = (
 )
 
 
-def owner_link(db: Database, name: str | None = None) -> str:
+def owner_link(db: Database, name: str | None = None, end_sessions: bool = False) -> str:
     """A link secret for the first owner, or for `name`, who becomes an owner. For the shell alone."""
     with db.write() as session:
         first = session.scalar(select(Account).where(col(Account.is_owner)).order_by(col(Account.id)))
         owner = first if first and name is None else account_for(session, name or "owner")
         owner.is_owner = True
+        if end_sessions:
+            session.connection().execute(delete(Token).filter_by(account_id=owner.id))
         return issue(session, owner.id, LINK, OWNER_LINK_LIFE)
 
 

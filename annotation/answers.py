@@ -57,7 +57,7 @@ def record(
     note: str = "",
     **extra: Any,
 ) -> int:
-    """Append one answer and return its id. A rating's subject is a `rated_as_id`; `extra` is `seconds`, `turn`."""
+    """Append an answer and return its id. A rating's subject is a `rated_as_id`."""
     row = (
         change.stamp()
         | {SUBJECT[table]: subject_id, "rater_id": rater_id}

@@ -25,7 +25,7 @@ def decide(ratings: pd.DataFrame, policy_ids: pd.Series, quorum: int) -> pd.Data
 
 
 def statuses(session: Session, study: Study, as_of: int | None = None) -> pd.DataFrame:
-    """Every policy, indexed by id: key, kind, item_id, base_id, rated_as_id, replaces_id, retired, raters, status."""
+    """Every policy without its text, indexed by id, with `raters` and `status`."""
     names = ("id", "key", "kind", "item_id", "base_id", "rated_as_id", "replaces_id", "retired")
     query = select(*(getattr(Policy, name) for name in names)).where(col(Policy.study_id) == study.id)
     types = dict.fromkeys(("item_id", "base_id", "replaces_id"), "Int64")

@@ -63,7 +63,13 @@ def add_items(change: Change, items: Iterable[NewItem]) -> Tally:
 
 def item_ids(change: Change) -> dict[str, int]:
     query = select(col(Item.key), col(Item.id)).where(col(Item.study_id) == change.study.id)
-    return {key: id_ for key, id_ in change.session.connection().execute(query)}
+    return dict(change.session.connection().execute(query).all())
+
+
+@requires(Role.RESEARCHER)
+def count(scope: Scope) -> int:
+    with scope.read() as session:
+        return session.scalars(select(func.count()).where(col(Item.study_id) == scope.study_id)).one()
 
 
 @requires(Role.RESEARCHER)

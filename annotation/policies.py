@@ -29,7 +29,7 @@ _COLUMNS = [
 
 @dataclass(frozen=True, slots=True)
 class NewPolicy:
-    """`item` and `replaces` are keys. With no `key`, one is made up. `origin` says where the text came from."""
+    """`item` and `replaces` are keys. With no `key`, one is made up."""
 
     kind: str
     text: str
@@ -39,6 +39,11 @@ class NewPolicy:
     author: str = ""
     origin: str = ""
     where: str = ""
+
+
+def wording_hash(text: str) -> str:
+    """Line ends and outer spaces depend on how a file was saved, not on what it says."""
+    return text_hash(text.replace("\r\n", "\n").strip())
 
 
 def add_policies(change: Change, policies: Iterable[NewPolicy]) -> Tally:
@@ -120,6 +125,7 @@ class _Shelf:
         self.by_key: dict[str, Mapping[Any, Any]] = {}
         self.first_with_text: dict[tuple[str, int | None, str], int] = {}
         self.bases: dict[int | None, Mapping[Any, Any]] = {}
+        self.rewritten_items: set[int | None] = set()
         query = select(*_COLUMNS).where(col(Policy.study_id) == change.study.id).order_by(col(Policy.id))
         for row in self.connection.execute(query).mappings():
             self._remember(row)
@@ -146,6 +152,8 @@ class _Shelf:
         self.first_with_text.setdefault((row["kind"], row["base_id"], row["text_hash"]), row["id"])
         if row["kind"] == BASE and not row["retired"]:
             self.bases[row["item_id"]] = row
+        elif not row["retired"]:
+            self.rewritten_items.add(row["item_id"])
 
     def _checked(self, new: NewPolicy) -> dict[str, Any]:
         if new.kind not in KINDS:
@@ -163,8 +171,7 @@ class _Shelf:
             "key": self._free_key(new.kind) if new.key is None else checked_name(new.key, "id", new.where),
             "kind": new.kind,
             "text": text,
-            # Line ends and outer spaces depend on how a file was saved, not on what it says.
-            "text_hash": text_hash(text.replace("\r\n", "\n").strip()),
+            "text_hash": wording_hash(text),
             "item_id": None if new.item is None else self.items[new.item],
             "author": person_key(new.author),
             "origin": storable(new.origin),
@@ -184,6 +191,10 @@ class _Shelf:
                     new.where,
                     f"there is already a base policy, {other['key']!r}. "
                     "Edit it on the Study page, or use a new study.",
+                )
+            if item_id is not None and new.replaces is None and item_id in self.rewritten_items:
+                raise problem(
+                    new.where, f"item {new.item!r} already has rewrites of the study's base policy."
                 )
             return None
         base = self.bases.get(item_id) or self.bases.get(None)

@@ -20,7 +20,7 @@ MAX_RATE = 0.5
 
 
 def open_study(db: Database, name: str, create: bool = False) -> Scope:
-    """A study for someone with the shell. Only `default` is made unasked: another unknown name may be a slip."""
+    """For the shell. Only `default` is made unasked: another unknown name may be a slip."""
     name = checked_name(name, "study's name").strip()
     with db.read() as session:
         study = _named(session, name)

@@ -1,5 +1,8 @@
 """What every command shares. Imports here are light, so that `--help` is quick."""
 
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -26,3 +29,32 @@ def open_scope(study: str | None, create: bool = False) -> "Scope":
 def say(message: str) -> None:
     """Messages go to standard error; standard output is for data."""
     typer.echo(message, err=True)
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str, int, int | None], None]]:
+    """A bar, on a terminal only. Call what this yields with the stage, the count so far and the total."""
+    if not sys.stderr.isatty():
+        yield lambda stage, done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+
+    columns = (TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Starting", total=None)
+        yield lambda stage, done, total: bar.update(task, description=stage, completed=done, total=total)
+
+
+@contextmanager
+def counting(stage: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+    """`progress` for work that reports each step's size."""
+    done = 0
+    with progress() as show:
+
+        def advance(step: int) -> None:
+            nonlocal done
+            done += step
+            show(stage, done, total)
+
+        yield advance

@@ -132,7 +132,7 @@ def _sqlite_engine(url: URL, path: Path) -> Engine:
 
     @event.listens_for(engine, "begin")
     def begin(connection: Connection) -> None:
-        # The driver would not begin before a SELECT, and a read that turns into a write cannot wait for the lock.
+        # The driver begins no transaction for a SELECT, and a read that turns into a write cannot wait.
         connection.exec_driver_sql(connection.get_execution_options().get("begin", "BEGIN"))
 
     return engine

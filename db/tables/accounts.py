@@ -25,6 +25,9 @@ class Membership(InStudy, table=True):
 class Token(Numbered, table=True):
     """A single-use sign-in link or a browser session. Only the hash of the secret is kept."""
 
+    # Left out of backups, so that a restore cannot bring a revoked session back.
+    __table_args__ = ({"info": {"transient": True}},)
+
     hash: str = Field(unique=True)
     purpose: str
     account_id: int = Field(foreign_key="account.id", index=True)

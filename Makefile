@@ -1,0 +1,33 @@
+PYTHON ?= python3
+VENV := .venv
+INSTALL := $(VENV)/bin/uv pip install --quiet --python $(VENV)/bin/python --compile-bytecode \
+	--constraint constraints.txt --editable
+
+.PHONY: demo test lint pins
+
+demo: $(VENV)/.demo
+	$(VENV)/bin/evenhand demo
+
+test: $(VENV)/.dev
+	$(VENV)/bin/pytest -n 2 --dist loadfile
+
+lint: $(VENV)/.dev
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+
+pins: $(VENV)/bin/uv
+	$(VENV)/bin/uv pip compile --quiet pyproject.toml --all-extras --universal --python-version 3.11 \
+		--no-header --no-annotate --output-file constraints.txt
+
+$(VENV)/bin/uv:
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/python -m pip install --quiet uv
+
+$(VENV)/.demo: pyproject.toml constraints.txt | $(VENV)/bin/uv
+	$(INSTALL) ".[local]"
+	touch $@
+
+$(VENV)/.dev: pyproject.toml constraints.txt | $(VENV)/bin/uv
+	$(INSTALL) ".[local,inspect,oidc,dev]"
+	touch $@
