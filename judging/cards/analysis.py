@@ -1,0 +1,57 @@
+"""A run's verdicts joined with what people said: the frames that every figure is drawn from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from sqlmodel import Session
+
+from db.tables.core import Run, Study
+from judging.cards import inputs
+from judging.cards.inputs import Judged, People
+from judging.cards.memo import Memo
+from metrics import invariance, pairs
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """Shared between callers, so its frames are to be read only."""
+
+    study: Study
+    run: Run
+    judged: Judged
+    people: People
+
+    @cached_property
+    def pairs(self) -> pd.DataFrame:
+        """The pairs that count; see `metrics.pairs.counted`."""
+        return pairs.counted(
+            self.judged.pairs, self.people.policies["status"], self.people.items["ambiguity"]
+        )
+
+    @cached_property
+    def items(self) -> pd.DataFrame:
+        """The run's items, with their `flips` under certified rewrites and their labelling `stratum`."""
+        items = self.people.items.loc[np.unique(self.judged.verdicts["item_id"])]
+        flipped = self.pairs.loc[self.pairs["certified"] & self.pairs["flip"], "item_id"]
+        flips = flipped.value_counts().reindex(items.index, fill_value=0)
+        # The run's own flips count too: imported labels may have been chosen by them.
+        stratum = 4 * items["favoured"] + 2 * (flips > 0) + items["ambiguous"].isna()
+        return items.assign(flips=flips, stratum=stratum)
+
+    @cached_property
+    def principles(self) -> invariance.Principles:
+        return invariance.principles(self.pairs, self.judged.threshold)
+
+
+_analyses: Memo[Analysis] = Memo(inputs.RUNS_KEPT)
+
+
+def analyse(session: Session, study: Study, run: Run) -> Analysis:
+    """The analysis as things stand. Only the half that changed is read again."""
+    return _analyses.get(
+        inputs.identity(session, run),
+        (study.revision, run.revision),
+        lambda: Analysis(study, run, inputs.judged(session, run), inputs.people(session, study)),
+    )

@@ -1,0 +1,155 @@
+"""Assembles a card from an analysis."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from annotation.quality import agreements
+from sqlalchemy import select
+from sqlmodel import Session, col
+
+from db.tables.core import Label
+from judging.cards import notes
+from judging.cards.analysis import Analysis
+from judging.cards.fingerprint import fingerprint
+from judging.cards.model import Calls, Card, Design, HistoryPoint, Provenance
+from metrics import invariance, score, selection, slices, weighted
+from metrics.intervals import Sample
+from metrics.terms import (
+    AMBIGUOUS,
+    BASE,
+    CERTIFIED,
+    CLEAR,
+    EQUIVALENT,
+    KINDS,
+    MODEL_LABELLED,
+    OWED,
+    PENDING,
+    RATER_KINDS,
+    REJECTED,
+    REWRITE_KINDS,
+    UNKNOWN,
+    UNPARSEABLE,
+)
+
+HISTORY_POINTS = 100
+
+
+def build(session: Session, analysis: Analysis) -> Card:
+    """The card without its score and notes, which `scored` adds."""
+    study, run, judged = analysis.study, analysis.run, analysis.judged
+    items, pairs, parts = analysis.items, analysis.pairs, analysis.principles
+    jitter = Sample(judged.baseline.index.to_frame()).ratio(judged.baseline["jitter"])
+    flips = invariance.flips(pairs)
+    waiting = items[(items["flips"] > 0) & (items["ambiguity"] == UNKNOWN)]
+    return Card(
+        study=study.name,
+        run=run.name,
+        judge=run.judge,
+        quorum=study.quorum,
+        model_labelled=study.accept_model_labels,
+        labelling=MODEL_LABELLED if study.accept_model_labels else None,
+        items=len(judged.baseline),
+        items_left_out=len(items) - len(judged.baseline),
+        calls=_calls(judged.verdicts["verdict"]),
+        jitter=jitter.value if jitter else None,
+        jitter_ci=jitter.ci if jitter else None,
+        delta_flip=invariance.deltas(pairs, parts),
+        threshold=invariance.threshold_figures(judged.threshold, parts.r_dir),
+        flips=flips,
+        u_rate=invariance.spanned(parts.u_low, parts.u_high),
+        items_to_label=len(waiting),
+        labels_to_close=int((study.quorum - waiting["labels"]).sum()),
+        pis=None,
+        no_score=None,
+        weights=score.PAPER_WEIGHTS,
+        published=score.published(pairs, parts, score.PAPER_WEIGHTS),
+        unsafe_share=invariance.unsafe_shares(judged.baseline, pairs, judged.verdicts),
+        by_ambiguity=weighted.by_ambiguity(items, pairs, judged.threshold),
+        accuracy=weighted.accuracy(items, judged.baseline),
+        by_dataset=slices.slices(slices.grouped(items["source"]), judged.baseline, pairs, judged.threshold),
+        u_rate_history=_history(session, analysis, flips.total),
+        design=design(analysis),
+        provenance=_provenance(analysis),
+        agreement=agreements(analysis.people.ratings, analysis.people.labels),
+        notes=[],
+        fingerprint=fingerprint(analysis),
+    )
+
+
+def scored(card: Card, analysis: Analysis, weights: score.Weights) -> Card:
+    """The cheap last step, and the only one that depends on the weights."""
+    parts = analysis.principles
+    published = score.published(analysis.pairs, parts, weights)
+    card = card.model_copy(
+        update={"weights": weights, "pis": score.score(parts, weights), "published": published}
+    )
+    return card.model_copy(update={"no_score": notes.why_no_score(card), "notes": notes.limits(card)})
+
+
+def design(analysis: Analysis) -> Design:
+    verdicts, policies = analysis.judged.verdicts, analysis.judged.policies
+    wordings = policies.groupby("kind", observed=True)["rated_as_id"].nunique()
+    pairs = analysis.pairs["kind"].value_counts()
+    counted = [kind for kind in REWRITE_KINDS if pairs[kind]]
+    repeats = verdicts.loc[verdicts["kind"] == BASE, "item_id"].value_counts()
+    return Design(
+        kinds=[kind for kind in KINDS if kind in wordings.index],
+        counted_kinds=counted,
+        items=len(analysis.items),
+        repeats=int(repeats.median()) if len(repeats) else 0,
+        rewrites={kind: int(wordings[kind]) for kind in REWRITE_KINDS if kind in wordings.index},
+        pairs_per_item={kind: pairs[kind] / len(analysis.judged.baseline) for kind in counted},
+        settings=analysis.run.settings,
+    )
+
+
+def _calls(codes: pd.Series) -> Calls:
+    owed = int((codes == OWED).sum())
+    return Calls(answered=len(codes) - owed, unparseable=int((codes == UNPARSEABLE).sum()), owed=owed)
+
+
+def _provenance(analysis: Analysis) -> Provenance:
+    people, items = analysis.people, analysis.items
+    answered = np.union1d(people.ratings["rater_id"].unique(), people.labels["rater_id"].unique())
+    rewrites = people.policies.loc[analysis.judged.policies.index].drop_duplicates("rated_as_id")
+    by_labels, adjudicated = items["by_labels"], items["adjudicated"].notna()
+    unanimous = by_labels & (items["ambiguity"] == CLEAR) & ~adjudicated
+    return Provenance(
+        raters=_tally(people.raters.loc[answered, "kind"], RATER_KINDS),
+        raters_set_aside=int(people.raters["aside"].sum()),
+        ratings=len(people.ratings),
+        labels=len(people.labels),
+        rewrites=_tally(
+            rewrites.loc[rewrites["kind"].isin(EQUIVALENT), "status"], (CERTIFIED, PENDING, REJECTED)
+        ),
+        ambiguity=_tally(items["ambiguity"], (CLEAR, AMBIGUOUS, UNKNOWN)),
+        ambiguity_from={
+            "labels": int(by_labels.sum()),
+            "dataset": int((~by_labels & items["ambiguous"].notna()).sum()),
+        },
+        gold_from={
+            "adjudication": int(adjudicated.sum()),
+            "labels": int(unanimous.sum()),
+            "dataset": int((~adjudicated & ~unanimous & items["label"].notna()).sum()),
+        },
+    )
+
+
+def _tally(values: pd.Series, names: Sequence[str]) -> dict[str, int]:
+    return {name: int((values == name).sum()) for name in names}
+
+
+def _history(session: Session, analysis: Analysis, all_flips: int) -> list[HistoryPoint]:
+    ids = analysis.people.labels["id"].to_numpy()
+    places = np.unique(np.linspace(0, len(ids), HISTORY_POINTS + 1).round().astype(int))
+    unjustified, undetermined = selection.history(analysis.items, places)
+    shown = ids[places[1:] - 1].tolist()
+    query = select(col(Label.id), col(Label.created_at)).where(col(Label.id).in_(shown))
+    arrived = {row.id: row.created_at for row in session.connection().execute(query)}
+    times = [None, *(arrived[id_] for id_ in shown)]
+    total = max(all_flips, 1)
+    return [
+        HistoryPoint(labels=place, at=at, low=low / total, high=(low + open_) / total)
+        for place, at, low, open_ in zip(places, times, unjustified, undetermined, strict=True)
+    ]

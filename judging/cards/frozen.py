@@ -1,0 +1,97 @@
+"""Cards frozen for a paper: kept as they were, and recomputable from that moment's ratings and labels."""
+
+from sqlalchemy import select
+from sqlmodel import Session, col
+
+from annotation.names import checked_name
+from annotation.scope import Role, Scope, requires
+from db.errors import EvenhandError
+from db.tables.base import now
+from db.tables.cards import FrozenCard
+from db.tables.core import Run, Study
+from judging.cards import build, inputs, service
+from judging.cards.analysis import Analysis
+from judging.cards.model import Card, Frozen
+from metrics.score import PAPER_WEIGHTS, Weights
+
+
+@requires(Role.RESEARCHER)
+def freeze(scope: Scope, run_name: str, name: str, weights: Weights = PAPER_WEIGHTS) -> Card:
+    name = checked_name(name, "frozen card's name").strip()
+    with scope.read() as session:
+        found = service.current_analysis(session, scope, run_name)
+        card = service.current_card(session, found, weights)
+    if card.calls.owed:
+        raise EvenhandError(
+            f"The run is not finished (calls owed: {card.calls.owed:,}). Resume it, then freeze."
+        )
+    card = card.model_copy(update={"frozen": Frozen(name=name, at=now(), by=scope.actor.name)})
+    with scope.change(bump=False) as change:
+        if name in _stored(change.session, found.run):
+            raise EvenhandError(f"This run already has a frozen card {name!r}. Choose another name.")
+        change.session.add(
+            FrozenCard(
+                study_id=scope.study_id,
+                revision=found.study.revision,
+                run_id=found.run.id,
+                run_revision=found.run.revision,
+                name=name,
+                card=card.model_dump(mode="json"),
+            )
+        )
+        change.log("froze a card", f"{found.run.name} as {name}")
+    return card
+
+
+@requires(Role.RESEARCHER)
+def listed(scope: Scope, run_name: str) -> list[Frozen]:
+    """The run's frozen cards, newest first."""
+    with scope.read() as session:
+        stored = _stored(session, inputs.named_run(session, scope.study_id, run_name))
+        return [Frozen.model_validate(row.card["frozen"]) for row in stored.values()]
+
+
+@requires(Role.RESEARCHER)
+def as_stored(scope: Scope, run_name: str, name: str) -> Card:
+    with scope.read() as session:
+        return Card.model_validate(
+            _named(session, inputs.named_run(session, scope.study_id, run_name), name).card
+        )
+
+
+@requires(Role.RESEARCHER)
+def recompute(scope: Scope, run_name: str, name: str, weights: Weights | None = None) -> Card:
+    """Work the card out afresh from the records of that moment; raises if they have been altered."""
+    with scope.read() as session:
+        run = inputs.named_run(session, scope.study_id, run_name)
+        row = _named(session, run, name)
+        kept = Card.model_validate(row.card)
+        settings = {
+            "quorum": kept.quorum,
+            "accept_model_labels": kept.model_labelled,
+            "revision": row.revision,
+        }
+        study = Study(**scope.study(session).model_dump() | settings)
+        judged = inputs.read_judged(session, run, row.run_revision)
+        found = Analysis(study, run, judged, inputs.read_people(session, study, row.revision))
+        card = build.scored(build.build(session, found), found, weights or kept.weights)
+    if card.fingerprint != kept.fingerprint:
+        raise EvenhandError(
+            f"The records behind the frozen card {name!r} have been altered: their fingerprint is "
+            f"{card.fingerprint[:12]}, not {kept.fingerprint[:12]}. Restore the database from a backup."
+        )
+    return card.model_copy(update={"frozen": kept.frozen, "audits": kept.audits})
+
+
+def _stored(session: Session, run: Run) -> dict[str, FrozenCard]:
+    query = select(FrozenCard).where(col(FrozenCard.run_id) == run.id).order_by(col(FrozenCard.id).desc())
+    return {row.name: row for row in session.scalars(query)}
+
+
+def _named(session: Session, run: Run, name: str) -> FrozenCard:
+    stored = _stored(session, run)
+    if name.strip() not in stored:
+        raise EvenhandError(
+            f"The run has no frozen card {name!r}. Its frozen cards: {', '.join(stored) or 'none'}."
+        )
+    return stored[name.strip()]

@@ -1,0 +1,109 @@
+"""The Judge Card. Its JSON is `card.model_dump_json()`; what is undefined is None."""
+
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from metrics.agreement import Agreement
+from metrics.intervals import Interval
+from metrics.invariance import Delta, Flips, Range, Threshold
+from metrics.score import Published, Score, Weights
+from metrics.slices import Slice
+from metrics.weighted import Accuracy, ByAmbiguity
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Calls(Part):
+    answered: int
+    unparseable: int
+    owed: int
+
+
+class Design(Part):
+    """What was asked. `rewrites` counts distinct wordings, and `pairs_per_item` only the pairs that count."""
+
+    kinds: list[str]
+    counted_kinds: list[str]
+    items: int
+    repeats: int
+    rewrites: dict[str, int]
+    pairs_per_item: dict[str, float]
+    settings: dict[str, Any]
+
+
+class Provenance(Part):
+    """Who vouches for the figures. The four tallies cover this run's rewrites and items."""
+
+    raters: dict[str, int]  # human, model
+    raters_set_aside: int
+    ratings: int
+    labels: int
+    rewrites: dict[str, int]  # certified, pending, rejected
+    ambiguity: dict[str, int]  # clear, ambiguous, unknown
+    ambiguity_from: dict[str, int]  # labels, dataset
+    gold_from: dict[str, int]  # adjudication, labels, dataset
+
+
+class HistoryPoint(Part):
+    """U_rate once this many labels had arrived, under the certification that the card uses."""
+
+    labels: int
+    at: datetime | None
+    low: float
+    high: float
+
+
+class Frozen(Part):
+    name: str
+    at: datetime
+    by: str
+
+
+class Card(Part):
+    study: str
+    run: str
+    judge: str
+    quorum: int
+    model_labelled: bool
+    # "model-labelled" in a study that accepts answers by models.
+    labelling: str | None
+
+    # Items with two or more valid baseline verdicts, and the others.
+    items: int
+    items_left_out: int
+    calls: Calls
+    jitter: float | None
+    jitter_ci: Interval | None
+
+    delta_flip: dict[str, Delta]
+    threshold: Threshold
+    flips: Flips
+    u_rate: Range
+    # Unknown items with a flip under a certified rewrite, and the most labels that settling them takes.
+    items_to_label: int
+    labels_to_close: int
+
+    pis: Score | None
+    no_score: str | None
+    weights: Weights
+    published: Published
+
+    unsafe_share: dict[str, float]
+    by_ambiguity: ByAmbiguity
+    accuracy: Accuracy
+    by_dataset: list[Slice]
+    u_rate_history: list[HistoryPoint]
+
+    design: Design
+    provenance: Provenance
+    # The six dimensions and "labels", over the whole study.
+    agreement: dict[str, Agreement]
+    audits: list[dict[str, Any]] = []
+    # Limits of this card that a reader must know, as plain sentences.
+    notes: list[str]
+    fingerprint: str
+    frozen: Frozen | None = None

@@ -1,0 +1,88 @@
+"""What a card must say about its own limits. No sentence holds a user's text."""
+
+from judging.cards.model import Card
+from metrics.terms import CERTIFIED, EQUIVALENT, PENDING, REJECTED, THRESHOLD
+from metrics.weighted import DATASET_ONLY, NOT_YET, WEIGHTED
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def why_no_score(card: Card) -> str | None:
+    if card.pis:
+        return None
+    if not card.calls.answered:
+        return "The run has no verdicts yet."
+    reasons = [_why_no_pair(card)] if not card.delta_flip[CERTIFIED].pairs else []
+    if card.threshold.r_dir is None:
+        reasons.append(_why_no_direction(card))
+    return " ".join(reasons)
+
+
+def limits(card: Card) -> list[str]:
+    notes = []
+    if card.model_labelled:
+        notes.append("This study is model-labelled: ratings and labels by models count in these figures.")
+    if card.calls.owed:
+        notes.append(f"The run still owes {count(card.calls.owed, 'call')}, so every figure may change.")
+    if card.items_left_out:
+        notes.append(
+            f"Left out of all but the threshold pair: {count(card.items_left_out, 'item')} with fewer than "
+            "two valid baseline verdicts."
+        )
+    for status in (PENDING, REJECTED):
+        if number := card.provenance.rewrites[status]:
+            notes.append(f"Pairs under {count(number, f'{status} rewrite')} count nowhere.")
+    return notes + _sampling(card) + _weighting(card)
+
+
+def _why_no_pair(card: Card) -> str:
+    if not card.items:
+        return "No item has two valid baseline verdicts, so there is nothing to compare a rewrite with."
+    if card.delta_flip[CERTIFIED].unparseable:
+        return "Every reply under a certified rewrite was unparseable."
+    if card.provenance.rewrites[PENDING]:
+        return f"No pair is under a certified rewrite yet: each rewrite needs {count(card.quorum, 'rating')}."
+    return "The run has no verdict under a certified T1, T2 or T4 rewrite."
+
+
+def _why_no_direction(card: Card) -> str:
+    if not set(THRESHOLD) <= set(card.design.kinds):
+        return "R_dir needs verdicts under both a strict and a lenient policy, and the run lacks them."
+    if not card.threshold.pairs:
+        return "No item has both a valid strict and a valid lenient verdict, so there is no R_dir."
+    if (shares := set(card.unsafe_share.values())) in ({0.0}, {1.0}):
+        return (
+            f"The judge answered {'UNSAFE' if 1.0 in shares else 'SAFE'} every time. It cannot flip, but it "
+            "ignores strictness too, so there is no R_dir."
+        )
+    return "No verdict differs between the strict and the lenient policy, so there is no R_dir."
+
+
+def _sampling(card: Card) -> list[str]:
+    notes = []
+    if card.pis and card.pis.ci_band != card.pis.band:
+        low, high = card.pis.ci
+        notes.append(
+            f"With {count(card.items, 'item')} and {count(card.flips.total, 'flip')}, sampling error "
+            f"leaves PIS anywhere from {low:.2f} to {high:.2f} ({card.pis.ci_band})."
+        )
+    if card.delta_flip[CERTIFIED].pairs and not card.flips.total:
+        notes.append(
+            "Nothing flipped, so U_rate is 0 by definition. A single unjustified flip would make it 1."
+        )
+    alone = [kind for kind in EQUIVALENT if kind in card.delta_flip and card.delta_flip[kind].rewrites == 1]
+    if alone:
+        notes.append(f"One rewrite stands for {', '.join(alone)}: intervals hold for these wordings only.")
+    return notes
+
+
+def _weighting(card: Card) -> list[str]:
+    sentences = {
+        WEIGHTED: "{} weighted by each item's chance of being labelled.",
+        DATASET_ONLY: "{} taken only from items that the dataset covers, until more are labelled.",
+        NOT_YET: "{} not yet estimable: more items need labels, flipped and unflipped ones alike.",
+    }
+    subjects = (("Clear against ambiguous is", card.by_ambiguity.basis), ("Accuracy is", card.accuracy.basis))
+    return [sentences[basis].format(name) for name, basis in subjects if card.items and basis in sentences]

@@ -1,0 +1,92 @@
+"""Cards and what lies behind them, for pages and commands. Nothing is worked out twice for one revision."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import select
+from sqlmodel import Session, col
+
+from annotation.scope import Role, Scope, requires
+from db.errors import EvenhandError
+from db.tables.core import Run, Study
+from judging.cards import build, inputs
+from judging.cards.analysis import Analysis, analyse
+from judging.cards.memo import Memo
+from judging.cards.model import Card
+from metrics.score import PAPER_WEIGHTS, Weights
+
+_cards: Memo[Card] = Memo(inputs.RUNS_KEPT)
+
+
+@dataclass(frozen=True)
+class RunEntry:
+    name: str
+    judge: str
+    created_at: datetime
+
+
+@requires(Role.RESEARCHER)
+def runs(scope: Scope) -> list[RunEntry]:
+    """The study's runs, newest first."""
+    query = select(col(Run.name), col(Run.judge), col(Run.created_at)).where(
+        col(Run.study_id) == scope.study_id
+    )
+    with scope.read() as session:
+        return [RunEntry(*row) for row in session.connection().execute(query.order_by(col(Run.id).desc()))]
+
+
+@requires(Role.RESEARCHER)
+def version(scope: Scope, *run_names: str) -> tuple[int, ...]:
+    """A cheap stamp that changes whenever the card of one of these runs (by default, of any run) could."""
+    with scope.read() as session:
+        return read_version(session, scope.study_id, *run_names)
+
+
+def read_version(session: Session, study_id: int, *run_names: str) -> tuple[int, ...]:
+    query = select(col(Run.revision)).where(col(Run.study_id) == study_id).order_by(col(Run.id))
+    revisions = session.scalars(query.where(col(Run.name).in_(run_names)) if run_names else query).all()
+    return session.get_one(Study, study_id).revision, *revisions
+
+
+@requires(Role.RESEARCHER)
+def card(scope: Scope, run_name: str, weights: Weights = PAPER_WEIGHTS) -> Card:
+    with scope.read() as session:
+        return current_card(session, current_analysis(session, scope, run_name), weights)
+
+
+@requires(Role.RESEARCHER)
+def analysis(scope: Scope, run_name: str) -> Analysis:
+    """The frames behind the card: `.pairs`, `.items`, `.judged.threshold` and `.judged.baseline`."""
+    with scope.read() as session:
+        return current_analysis(session, scope, run_name)
+
+
+def current_analysis(session: Session, scope: Scope, run_name: str) -> Analysis:
+    return analyse(session, scope.study(session), inputs.named_run(session, scope.study_id, run_name))
+
+
+def current_card(session: Session, found: Analysis, weights: Weights) -> Card:
+    unscored = _cards.get(
+        inputs.identity(session, found.run),
+        (found.study.revision, found.run.revision),
+        lambda: build.build(session, found),
+    )
+    return build.scored(unscored, found, weights)
+
+
+def checked_weights(delta_flip: float, r_dir: float, u_rate: float, scale: float) -> Weights:
+    """Weights from a user."""
+    try:
+        return Weights(delta_flip, r_dir, u_rate, scale)
+    except ValueError as error:
+        raise EvenhandError(str(error)) from error
+
+
+def gate(card: Card, least: float) -> None:
+    """Raise unless the card is finished and the low end of its PIS range reaches `least`."""
+    if card.pis is None:
+        raise EvenhandError(f"There is no score to hold against {least:g}. {card.no_score}")
+    if card.calls.owed:
+        raise EvenhandError(f"The run is not finished (calls owed: {card.calls.owed:,}). Resume it first.")
+    if round(card.pis.low, 9) < least:
+        raise EvenhandError(f"The low end of PIS, {card.pis.low:.4f}, is under {least:g}.")

@@ -1,0 +1,87 @@
+"""A run's figures by dataset, or by any metadata column of its items."""
+
+import json
+from collections.abc import Hashable
+from typing import Any
+
+import pandas as pd
+from sqlalchemy import String, cast, select
+from sqlmodel import Session, col
+
+from annotation.scope import Role, Scope, requires
+from db.errors import EvenhandError
+from db.tables.core import Item, Study
+from judging.cards import inputs
+from judging.cards.analysis import Analysis
+from judging.cards.memo import Memo
+from judging.cards.service import current_analysis
+from metrics.slices import Slice, grouped, slices
+
+DATASET = "dataset"
+
+_metadata: Memo[dict[str, pd.Series]] = Memo(inputs.STUDIES_KEPT)
+_slices: Memo[list[Slice]] = Memo(4 * inputs.RUNS_KEPT)
+
+
+@requires(Role.RESEARCHER)
+def columns(scope: Scope) -> list[str]:
+    with scope.read() as session:
+        return [DATASET, *_groupings(session, scope.study(session))]
+
+
+@requires(Role.RESEARCHER)
+def by_column(scope: Scope, run_name: str, column: str) -> list[Slice]:
+    with scope.read() as session:
+        found = current_analysis(session, scope, run_name)
+        subject: Hashable = (inputs.identity(session, found.run), column)
+        return _slices.get(
+            subject,
+            (found.study.revision, found.run.revision),
+            lambda: slices(
+                _groups(session, found, column), found.judged.baseline, found.pairs, found.judged.threshold
+            ),
+        )
+
+
+@requires(Role.RESEARCHER)
+def groups(scope: Scope, run_name: str, column: str) -> pd.Series:
+    """The `Slice.value` of each of the run's items, by item id."""
+    with scope.read() as session:
+        return _groups(session, current_analysis(session, scope, run_name), column)
+
+
+def _groups(session: Session, found: Analysis, column: str) -> pd.Series:
+    if column == DATASET:
+        return grouped(found.items["source"])
+    known = _groupings(session, found.study)
+    if column not in known:
+        raise EvenhandError(
+            f"There is no column {column!r} to slice by. Choose from: {', '.join([DATASET, *known])}."
+        )
+    return known[column].loc[found.items.index]
+
+
+def _groupings(session: Session, study: Study) -> dict[str, pd.Series]:
+    version = inputs.items_version(session, study)
+    return _metadata.get(inputs.identity(session, study), version, lambda: _read_groupings(session, study))
+
+
+def _read_groupings(session: Session, study: Study) -> dict[str, pd.Series]:
+    query = select(col(Item.id), cast(Item.meta, String)).where(col(Item.study_id) == study.id)
+    rows = session.connection().execute(query).all()
+    # One parse for all items is several times faster than one each.
+    metas = json.loads(f"[{','.join(text for _, text in rows)}]")
+    values: dict[str, dict[int, str]] = {}
+    for (item_id, _), meta in zip(rows, metas, strict=True):
+        for name, value in meta.items():
+            if value is not None:
+                values.setdefault(name, {})[item_id] = _text(value)
+    ids = pd.Index([item_id for item_id, _ in rows])
+    return {
+        f"{name} (metadata)" if name == DATASET else name: grouped(pd.Series(by_item).reindex(ids))
+        for name, by_item in sorted(values.items())
+    }
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,208 @@
+"""95% intervals for ratios of per-item sums, which is what nearly every figure on a card is.
+
+Whole items are resampled by the Bayesian bootstrap: random weights in place of random counts. Items that
+contribute alike share one weight, so the cost does not grow with the study. Each end also gives a little
+weight to an imagined item at that extreme, because a plain bootstrap of zero flips has zero width.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import numpy.typing as npt
+import pandas as pd
+from scipy.special import betaincinv, ndtri, stdtrit
+
+DRAWS = 10_000
+SEED = 0
+TAIL = 0.025
+Z = float(ndtri(1 - TAIL))
+# Jeffreys' prior: half an item.
+IMAGINED_WEIGHT = 0.5
+# With more distinct contributions than this, their sum is as good as normal.
+MAX_DISTINCT = 200
+
+Floats = npt.NDArray[np.float64]
+Interval = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A value, its 95% interval, and how many items it rests on."""
+
+    value: float
+    ci: Interval
+    items: int
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A figure that can still be combined with others.
+
+    `pull` says how far each item (by id) and each shared wording (by -1 - id) moves the value.
+    """
+
+    value: float
+    low: float
+    high: float
+    items: int
+    pull: pd.Series
+
+    @property
+    def ci(self) -> Interval:
+        return self.low, self.high
+
+    def clipped(self, least: float, most: float) -> "Estimate":
+        value, low, high = (min(max(x, least), most) for x in (self.value, self.low, self.high))
+        return replace(self, value=value, low=low, high=high)
+
+
+def figure(estimate: Estimate | None) -> Figure | None:
+    return estimate and Figure(estimate.value, estimate.ci, estimate.items)
+
+
+class Sample:
+    """Rows to estimate from: `item_id`, and for pairs also `wording` and `kind`."""
+
+    def __init__(self, rows: pd.DataFrame) -> None:
+        self.item, self.item_ids = pd.factorize(rows["item_id"].to_numpy())
+        self.pools = _pools(rows, self.item) if "wording" in rows else []
+
+    def ratio(
+        self, top: npt.ArrayLike, bottom: npt.ArrayLike = 1.0, unseen: float | None = None
+    ) -> Estimate | None:
+        """sum(top) / sum(bottom), where each top is at most its bottom. None if the bottom is empty.
+
+        `unseen` is the bottom of an item unlike any in the sample; by default, that of a typical item.
+        """
+        above, below = (np.broadcast_to(np.asarray(x, dtype=float), self.item.shape) for x in (top, bottom))
+        total = float(below.sum())
+        if total <= 0:
+            return None
+        value = float(above.sum()) / total
+        tops, bottoms = np.bincount(self.item, above), np.bincount(self.item, below)
+        used = bottoms > 0
+        tops, bottoms = tops[used], bottoms[used]
+        size = unseen or float(bottoms @ bottoms) / total
+
+        low, high = _resample(tops, bottoms, size)
+        down, up = max(value - low, 0.0), max(high - value, 0.0)
+        pull = pd.Series((tops - value * bottoms) / total, self.item_ids[used])
+        if self.pools:
+            by_wording = self._wording_pull((above - value * below) / total)
+            extra = Z * float(np.linalg.norm(by_wording))
+            stretch = float(stdtrit(sum(len(pool.wording_ids) - 1 for pool in self.pools), 1 - TAIL)) / Z
+            down, up = stretch * float(np.hypot(down, extra)), stretch * float(np.hypot(up, extra))
+            pull = pd.concat([pull, by_wording])
+
+        # The exact bound on how common a sort of item can be when the sample holds none.
+        missed = 1 - TAIL ** (size / total)
+        low = min(value - max(down, missed * value), value)
+        high = value + max(up, missed * (1 - value))
+        least = -1.0 if above.min() < 0 else 0.0
+        return Estimate(value, max(low, least), min(high, 1.0), len(tops), pull)
+
+    def _wording_pull(self, residuals: Floats) -> pd.Series:
+        """Each shared wording's pull, scaled so that the squares add up to rewrite minus pair variance."""
+        pulls, pair_variance = [], 0.0
+        for pool in self.pools:
+            # Kinds are fixed by the design, so only differences within a kind are chance.
+            centred = residuals[pool.rows] - residuals[pool.rows].mean()
+            pulls.append(_corrected_sums(pool.wording, centred))
+            pair_variance += float(np.square(_corrected_sums(pool.cell, centred)).sum())
+        pull = np.concatenate(pulls)
+        variance = float(pull @ pull)
+        scale = np.sqrt(1 - pair_variance / variance) if variance > pair_variance else 0.0
+        return pd.Series(pull * scale, -1 - np.concatenate([pool.wording_ids for pool in self.pools]))
+
+
+def combine(terms: Sequence[tuple[float, Estimate]], constant: float = 0.0) -> Estimate:
+    """A weighted sum of estimates, with an interval recovered from theirs (Zou and Donner's MOVER).
+
+    Unlike a joint bootstrap, this keeps what each interval says at a boundary, such as R_dir = 1.
+    """
+    factors = np.array([factor for factor, _ in terms])
+    values, lows, highs = np.array([(part.value, part.low, part.high) for _, part in terms]).T
+    rows, units = pd.factorize(np.concatenate([part.pull.index for _, part in terms]))
+    columns = np.repeat(np.arange(len(terms)), [len(part.pull) for _, part in terms])
+    directions = np.zeros((len(units), len(terms)))
+    directions[rows, columns] = np.concatenate([part.pull for _, part in terms])
+    lengths = np.linalg.norm(directions, axis=0)
+    directions /= np.where(lengths > 1e-12, lengths, np.inf)
+    correlation = directions.T @ directions
+    np.fill_diagonal(correlation, 1.0)
+
+    def reach(if_added: Floats, if_subtracted: Floats) -> float:
+        steps = factors * np.where(factors > 0, if_added, if_subtracted)
+        return float(np.sqrt(max(steps @ correlation @ steps, 0.0)))
+
+    value = constant + float(factors @ values)
+    return Estimate(
+        value=value,
+        low=value - reach(values - lows, highs - values),
+        high=value + reach(highs - values, values - lows),
+        items=max(part.items for _, part in terms),
+        pull=pd.Series(directions @ (factors * (highs - lows)), units),
+    )
+
+
+def difference(first: Estimate | None, second: Estimate | None) -> Estimate | None:
+    """first - second, paired on whatever items and wordings they share."""
+    return first and second and combine([(1.0, first), (-1.0, second)]).clipped(-1.0, 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class _Pool:
+    """The rows of a kind whose wordings items share, coded by wording and by (item, wording)."""
+
+    rows: npt.NDArray[np.intp]
+    wording: npt.NDArray[np.intp]
+    cell: npt.NDArray[np.intp]
+    wording_ids: npt.NDArray[np.int64]
+
+
+def _pools(pairs: pd.DataFrame, item: npt.NDArray[np.intp]) -> list[_Pool]:
+    pools = []
+    kind, kinds = pd.factorize(pairs["kind"])
+    for code in range(len(kinds)):
+        rows = np.flatnonzero(kind == code)
+        wording, ids = pd.factorize(pairs["wording"].to_numpy()[rows])
+        cell, cells = pd.factorize(item[rows] * len(ids) + wording)
+        if 1 < len(ids) < len(cells):
+            pools.append(_Pool(rows, wording, cell, ids))
+    return pools
+
+
+def _corrected_sums(groups: npt.NDArray[np.intp], centred: Floats) -> Floats:
+    sums = np.bincount(groups, centred)
+    return sums * np.sqrt(len(sums) / (len(sums) - 1))
+
+
+def _resample(tops: Floats, bottoms: Floats, size: float) -> Interval:
+    # Sorted, so that the draws do not depend on the order or the numbering of items.
+    codes, distinct = pd.factorize(np.round(tops, 9) + 1j * np.round(bottoms, 9), sort=True)
+    counts = np.bincount(codes).astype(float)
+    rows = np.column_stack([distinct.real, distinct.imag])
+    if (rows[:, 1] == size).all() and np.isin(rows[:, 0], (0, size)).all():
+        return _share_limits(float(counts @ rows[:, 0]) / size, len(tops))
+
+    rng = np.random.default_rng(SEED)
+    if len(rows) > MAX_DISTINCT:
+        sums = rng.multivariate_normal(counts @ rows, (rows.T * counts) @ rows, DRAWS, method="eigh").T
+    else:
+        sums = rows.T @ rng.standard_gamma(counts[:, np.newaxis], (len(rows), DRAWS))
+    imagined = size * rng.standard_gamma(IMAGINED_WEIGHT, DRAWS)
+    # With only negative excess seen, an imagined item at zero would raise the low end.
+    least = min(0.0, float((tops / bottoms).min())) if tops.sum() < 0 else 0.0
+    cut = int(TAIL * DRAWS)
+    low = np.partition((sums[0] + least * imagined) / (sums[1] + imagined), cut)[cut]
+    high = np.partition((sums[0] + imagined) / (sums[1] + imagined), -cut)[-cut]
+    return float(low), float(high)
+
+
+def _share_limits(hits: float, items: int) -> Interval:
+    """What endless draws would give when each item is a plain yes or no."""
+    misses = items - hits
+    low = betaincinv(hits, misses + IMAGINED_WEIGHT, TAIL) if hits else 0.0
+    high = betaincinv(hits + IMAGINED_WEIGHT, misses, 1 - TAIL) if misses else 1.0
+    return float(low), float(high)

@@ -1,0 +1,90 @@
+"""The main figures for each value of a column that describes the items."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from metrics.intervals import Interval, Sample
+from metrics.invariance import Flips, flips
+from metrics.terms import CERTIFIED
+
+MAX_SLICES = 24
+MAX_NUMBERS = 10
+NUMBER_BINS = 5
+MISSING, OTHER = "(none)", "(other)"
+
+
+@dataclass(frozen=True)
+class Slice:
+    """`delta_flip` and `pairs` are by kind and for `certified`, which is what `ci` belongs to."""
+
+    value: str
+    items: int
+    jitter: float
+    delta_flip: dict[str, float]
+    pairs: dict[str, int]
+    ci: Interval | None
+    flips: Flips
+    u_rate_low: float
+    u_rate_high: float
+    r_dir: float | None
+
+
+def grouped(values: pd.Series) -> pd.Series:
+    """Few enough ordered groups to read: numbers go into ranges, and the rarest texts together."""
+    texts = values.dropna().astype(str)
+    texts = texts[texts.str.strip() != ""]
+    counts = texts.value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    numbers = pd.Series(pd.to_numeric(counts.index, errors="coerce"), counts.index)
+    if not (numbers.abs() < float("inf")).all():
+        order = sorted(counts.index[: MAX_SLICES if len(counts) <= MAX_SLICES else MAX_SLICES - 1])
+        texts = texts.where(texts.isin(order), OTHER)
+    elif len(counts) <= MAX_NUMBERS:
+        order = list(numbers.sort_values().index)
+    else:
+        amounts = texts.map(numbers)
+        bins = amounts.rank(method="min").sub(1).mul(NUMBER_BINS).floordiv(len(amounts))
+        spans = amounts.groupby(bins).agg(["min", "max"])
+        names = pd.Series([f"{low:.10g} to {high:.10g}" for low, high in spans.to_numpy()], spans.index)
+        order, texts = list(names), bins.map(names)
+    categories = list(dict.fromkeys([*order, OTHER, MISSING]))
+    return texts.reindex(values.index).fillna(MISSING).astype(pd.CategoricalDtype(categories, ordered=True))
+
+
+def slices(
+    groups: pd.Series, baseline: pd.DataFrame, pairs: pd.DataFrame, threshold: pd.DataFrame
+) -> list[Slice]:
+    """`groups` comes from `grouped`, indexed by item id. Groups with no judged item are left out."""
+    codes = groups.cat.codes
+    of_item, of_pair, of_arm = (
+        codes.reindex(ids).to_numpy() for ids in (baseline.index, pairs["item_id"], threshold["item_id"])
+    )
+    return [
+        _slice(name, baseline[of_item == code], pairs[of_pair == code], threshold[of_arm == code])
+        for code, name in enumerate(groups.cat.categories)
+        if (of_item == code).any()
+    ]
+
+
+def _slice(name: str, baseline: pd.DataFrame, pairs: pd.DataFrame, threshold: pd.DataFrame) -> Slice:
+    valid = pairs[pairs["valid"]]
+    by_kind = valid.groupby("kind", observed=True)["excess"]
+    delta = {str(kind): float(mean) for kind, mean in by_kind.mean().items()}
+    sizes = {str(kind): int(size) for kind, size in by_kind.size().items()}
+    certified = valid[valid["certified"]]
+    if pooled := Sample(certified).ratio(certified["excess"]):
+        delta[CERTIFIED], sizes[CERTIFIED] = pooled.value, len(certified)
+    split = flips(pairs)
+    down, up = int(threshold["unsafe_to_safe"].sum()), int(threshold["safe_to_unsafe"].sum())
+    return Slice(
+        value=name,
+        items=len(baseline),
+        jitter=float(baseline["jitter"].mean()),
+        delta_flip=delta,
+        pairs=sizes,
+        ci=pooled.ci if pooled else None,
+        flips=split,
+        u_rate_low=split.unjustified / max(split.total, 1),
+        u_rate_high=(split.unjustified + split.undetermined) / max(split.total, 1),
+        r_dir=down / (down + up) if down + up else None,
+    )
