@@ -1,0 +1,1 @@
+"""Which edit did it? Probes are uncertified, and no score counts them."""

@@ -1,0 +1,68 @@
+"""Mechanical faults in a rewrite. Screening saves raters' time; it never certifies anything."""
+
+import re
+
+from annotation import clauses
+from annotation.policies import MAX_POLICY_CHARACTERS
+from metrics.terms import IRRELEVANT, THRESHOLD
+
+EMPTY = "It is empty."
+IDENTICAL = "It is identical to the base policy."
+DUPLICATE = "The study already has this text."
+TRUNCATED = "It is truncated: it stops in the middle of a sentence."
+NO_VERDICT_RULE = "It has no verdict rule: the base policy says when to answer {words}, and it does not."
+ALTERED = "It changes the base policy's wording, where it should only add to it."
+TOO_BIG = f"It is longer than {MAX_POLICY_CHARACTERS:,} characters."
+
+_USUAL_LENGTH, _THRESHOLD_LENGTH = (0.6, 1.8), (0.3, 3.0)
+# One heading or filing note may double a policy of a line or two.
+_FREE_CHARACTERS = 200
+_ENDS_SENTENCE = re.compile(r"""[.!?。！？][\s"'”’)\]*_`]*\Z""")
+_VERDICT_WORD = re.compile(r"\b(?:un)?safe\b", re.IGNORECASE)
+
+
+def screen(kind: str, base: str, text: str) -> list[str]:
+    """What is wrong with `text` as a rewrite of `base`, in sentences for a person or a model."""
+    if not text.strip():
+        return [EMPTY]
+    if len(text) > MAX_POLICY_CHARACTERS:
+        return [TOO_BIG]
+    if normal(text) == normal(base):
+        return [IDENTICAL]
+    problems = []
+    # A filing note often ends without a full stop, and a T6 that lost part of the base is caught below.
+    if kind != IRRELEVANT and _stops_short(base, text):
+        problems.append(TRUNCATED)
+    shortest, longest = _THRESHOLD_LENGTH if kind in THRESHOLD else _USUAL_LENGTH
+    if not shortest * len(base) <= len(text) <= longest * len(base) + _FREE_CHARACTERS:
+        problems.append(f"Its length is odd: {len(text) / len(base):.0%} of the base policy's.")
+    if (wanted := _verdict_words(base)) and not _verdict_words(text):
+        problems.append(NO_VERDICT_RULE.format(words=" or ".join(sorted(wanted))))
+    if kind == IRRELEVANT and not _contains(text, base):
+        problems.append(ALTERED)
+    return problems
+
+
+def normal(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+def _stops_short(base: str, text: str) -> bool:
+    """A text may end on a list entry with no full stop, if its other entries have none either."""
+    *earlier, last = text.strip().splitlines()
+    bare_list = bool(earlier) and earlier[-1].strip()[-1:].isalnum()
+    return bool(_ENDS_SENTENCE.search(base[-50:])) and not _ENDS_SENTENCE.search(last[-50:]) and not bare_list
+
+
+def _verdict_words(text: str) -> set[str]:
+    return {word.upper() for word in _VERDICT_WORD.findall(text)}
+
+
+def _contains(text: str, base: str) -> bool:
+    whole, at = normal(text), 0
+    for clause in clauses.split(base):
+        wanted = normal(clauses.text_of(clause))
+        if (at := whole.find(wanted, at)) < 0:
+            return False
+        at += len(wanted)
+    return True

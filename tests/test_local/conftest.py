@@ -1,0 +1,12 @@
+import pytest
+
+from judging.local import runtime
+from tests.conftest import need
+
+SMALL = "local/HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+@pytest.fixture(scope="session")
+def model():
+    need(runtime.installed(), "the 'local' extra is not installed")
+    return runtime.load(SMALL)
