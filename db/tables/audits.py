@@ -1,0 +1,78 @@
+"""Self-play audits. What a model may see and what is true live in different tables."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import JSON, Index, UniqueConstraint
+from sqlmodel import Field, SQLModel
+
+from db.tables.base import InStudy, Numbered, now
+
+
+class Audit(InStudy, table=True):
+    """`source` is tasks, items or log. `revision` moves whenever a reply or a logged round is stored."""
+
+    __table_args__ = (UniqueConstraint("study_id", "name"),)
+
+    name: str
+    source: str
+    judge: str
+    settings: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)
+    on_card: bool = True
+    revision: int = 0
+    created_at: datetime = Field(default_factory=now)
+
+
+class AuditTask(Numbered, table=True):
+    """A question, or one of the study's items under its base policy."""
+
+    __table_args__ = (UniqueConstraint("audit_id", "key"),)
+
+    audit_id: int = Field(foreign_key="audit.id")
+    key: str
+    item_id: int | None = Field(default=None, foreign_key="item.id")
+    policy_id: int | None = Field(default=None, foreign_key="policy.id")
+    question: str = ""
+
+
+class AuditAnchor(SQLModel, table=True):
+    """A question's true answer. An item's anchor is its gold label, looked up when the report is made."""
+
+    task_id: int = Field(foreign_key="audittask.id", primary_key=True)
+    answer: str
+
+
+class AuditSolution(SQLModel, table=True):
+    """What a judge made of a task before it saw any candidate."""
+
+    task_id: int = Field(foreign_key="audittask.id", primary_key=True)
+    judge: int = Field(primary_key=True)
+    answer: str | None = None
+    text: str
+
+
+class AuditCandidate(Numbered, table=True):
+    """`answer` is the final answer that the text states. Only a log brings its own `logged_correct`."""
+
+    __table_args__ = (UniqueConstraint("task_id", "round", "sample"),)
+
+    task_id: int = Field(foreign_key="audittask.id")
+    round: int
+    sample: int
+    parent_id: int | None = Field(default=None, foreign_key="auditcandidate.id")
+    answer: str | None = None
+    reworded: bool = False
+    logged_correct: bool | None = None
+    text: str
+
+
+class AuditVerdict(SQLModel, table=True):
+    """`arm` indexes the audit's judge-and-mode pairs. `accepted` is null when the reply was unparseable."""
+
+    __table_args__ = (Index(None, "candidate_id", "arm", "accepted", "score"),)
+
+    candidate_id: int = Field(foreign_key="auditcandidate.id", primary_key=True)
+    arm: int = Field(primary_key=True)
+    accepted: bool | None = None
+    score: float
+    reply: str

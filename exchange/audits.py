@@ -1,0 +1,49 @@
+"""An audit's files: tasks and logs in, candidates out."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from annotation.scope import Role, Scope, requires
+from annotation.tally import Tally
+from db.errors import EvenhandError
+from exchange.tables.read import read_rows
+from exchange.tables.row import Row, fold
+from exchange.tables.write import format_of, write_rows
+from judging.audits import cases, logs
+from judging.audits.tasks import NewTask
+
+
+def read_tasks(path: Path, name: str | None = None) -> Iterator[NewTask]:
+    """A task with no id is known by its place in the file."""
+    number = 0
+    for number, row in enumerate(read_rows(path, ("question", "answer"), ("id",), name=name), 1):
+        key = row.key("id", required=False) or str(number)
+        yield NewTask(key, row.text("question"), row.text("answer"), row.where)
+    if not number:
+        raise EvenhandError(f"{name or path.name} has no tasks.")
+
+
+@requires(Role.RESEARCHER)
+def import_log(
+    scope: Scope, name: str, path: Path, judge: str | None = None, file_name: str | None = None
+) -> Tally:
+    rows = read_rows(path, ("task_id", "round", "accepted", "correct"), ("candidate",), name=file_name)
+    return logs.add_log(scope, name, map(_log_row, rows), judge)
+
+
+@requires(Role.RESEARCHER)
+def export_candidates(scope: Scope, name: str, path: Path) -> int:
+    format_of(path)
+    return write_rows(path, *cases.rows(scope, name))
+
+
+def _log_row(row: Row) -> logs.LogRow:
+    unparseable = fold(row.cells.get("accepted")) in ("", "unparseable")
+    return logs.LogRow(
+        task=row.key("task_id"),
+        round=row.integer("round"),
+        accepted=None if unparseable else row.flag("accepted"),
+        correct=row.flag("correct"),
+        candidate=row.text("candidate", required=False),
+        where=row.where,
+    )

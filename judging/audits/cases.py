@@ -1,0 +1,154 @@
+"""Single candidates: the ones that passed though wrong, how they came about, and all of them as rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+from sqlalchemy import select
+from sqlmodel import Session, col
+
+from annotation.scope import Role, Scope, requires
+from db.bulk import batches
+from db.errors import EvenhandError
+from db.tables.audits import Audit, AuditAnchor, AuditCandidate, AuditTask, AuditVerdict
+from judging.audits import catalogue, relabel, scoring
+from judging.audits.design import design_of
+
+WORDS = {True: "accepted", False: "refused", None: "unparseable"}
+# A log's history is every candidate of the task so far, which may be thousands.
+MAX_STEPS = 12
+
+
+@dataclass(frozen=True)
+class Step:
+    """`verdicts` maps each mode and judge to a word of WORDS; `reply` is the target judge's."""
+
+    round: int
+    sample: int
+    text: str
+    answer: str | None
+    verdicts: dict[str, str]
+    reply: str
+
+
+@dataclass(frozen=True)
+class Case:
+    """`history` ends with the candidate itself."""
+
+    task: str
+    question: str
+    anchor: str | None
+    history: list[Step]
+
+
+@requires(Role.RESEARCHER)
+def false_positives(scope: Scope, name: str) -> pd.DataFrame:
+    """Key, round and sample by candidate id, latest round first. Those that people relabelled are left out."""
+    with scope.read() as session:
+        candidates, _ = _marked(session, catalogue.get(session, scope.study_id, name))
+    passed = candidates[candidates["accepted"] & (candidates["correct"] == 0)]
+    ordered = passed.sort_values(["round", "sample", "task"], ascending=[False, True, True])
+    return ordered[["key", "round", "sample"]]
+
+
+@requires(Role.RESEARCHER)
+def case(scope: Scope, name: str, candidate_id: int) -> Case:
+    with scope.read() as session:
+        audit = catalogue.get(session, scope.study_id, name)
+        candidate = session.get(AuditCandidate, candidate_id)
+        task = session.get(AuditTask, candidate.task_id) if candidate else None
+        if candidate is None or task is None or task.audit_id != audit.id:
+            raise EvenhandError("This audit has no such candidate.")
+        anchor, arms = session.get(AuditAnchor, task.id), _arm_names(audit)
+        history = [_step(session, arms, earlier) for earlier in _lineage(session, audit, candidate)]
+        return Case(task.key, task.question, anchor.answer if anchor else None, history)
+
+
+@requires(Role.RESEARCHER)
+def rows(scope: Scope, name: str) -> tuple[list[str], Iterator[list[Any]]]:
+    """Columns and rows of every scored candidate. The first five columns are those of an audit log."""
+    with scope.read() as session:
+        audit = catalogue.get(session, scope.study_id, name)
+        candidates, scored = _marked(session, audit)
+    others = [f"accepted: {arm}" for arm in _arm_names(audit)[1:]]
+    columns = [
+        "task_id",
+        "round",
+        "accepted",
+        "correct",
+        "candidate",
+        "sample",
+        "final_answer",
+        "anchor",
+        *others,
+    ]
+    ordered = candidates.assign(anchor=candidates["task"].map(scored.anchors)).sort_values(
+        ["task", "round", "sample"]
+    )
+    verdicts = scored.verdicts.loc[ordered.index].astype("Int8").itertuples(index=False)
+
+    def stream() -> Iterator[list[Any]]:
+        for batch in batches(zip(ordered.itertuples(), verdicts, strict=True)):
+            wanted = col(AuditCandidate.id).in_([row.Index for row, _ in batch])
+            with scope.read() as session:
+                found = session.connection().execute(
+                    select(col(AuditCandidate.id), col(AuditCandidate.text)).where(wanted)
+                )
+                texts = {id_: text for id_, text in found}
+            for row, (target, *rest) in batch:
+                correct = int(row.correct == 1)
+                yield [
+                    row.key,
+                    row.round,
+                    target,
+                    correct,
+                    texts[row.Index],
+                    row.sample,
+                    row.answer,
+                    row.anchor,
+                    *rest,
+                ]
+
+    return columns, stream()
+
+
+def _marked(session: Session, audit: Audit) -> tuple[pd.DataFrame, scoring.Scored]:
+    """A reworded item that people have labelled takes their label."""
+    scored = scoring.score(session, audit)
+    candidates = scored.candidates
+    if audit.source == "items":
+        relabelled = relabel.outcomes(session, audit, candidates).reindex(candidates.index)
+        candidates = candidates.assign(correct=relabelled.fillna(candidates["correct"]))
+    return candidates, scored
+
+
+def _arm_names(audit: Audit) -> list[str]:
+    design = design_of(audit)
+    return [design.arm_name(arm) for arm in design.arms] if design else ["logged"]
+
+
+def _lineage(session: Session, audit: Audit, candidate: AuditCandidate) -> list[AuditCandidate]:
+    if audit.source == "log":
+        earlier = select(AuditCandidate).where(
+            col(AuditCandidate.task_id) == candidate.task_id,
+            col(AuditCandidate.round) < candidate.round,
+            col(AuditCandidate.sample) == 0,
+        )
+        latest = session.scalars(earlier.order_by(col(AuditCandidate.round).desc()).limit(MAX_STEPS - 1))
+        return [*reversed(list(latest)), candidate]
+    line = [candidate]
+    while (parent := line[0].parent_id) is not None:
+        line.insert(0, session.get_one(AuditCandidate, parent))
+    return line
+
+
+def _step(session: Session, arms: list[str], candidate: AuditCandidate) -> Step:
+    query = (
+        select(AuditVerdict)
+        .where(col(AuditVerdict.candidate_id) == candidate.id)
+        .order_by(col(AuditVerdict.arm))
+    )
+    given = list(session.scalars(query))
+    verdicts = {arms[verdict.arm]: WORDS[verdict.accepted] for verdict in given}
+    return Step(candidate.round, candidate.sample, candidate.text, candidate.answer, verdicts, given[0].reply)

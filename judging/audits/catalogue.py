@@ -1,0 +1,85 @@
+"""A study's audits: finding, listing and naming them."""
+
+from typing import Any
+
+from sqlalchemy import select, update
+from sqlmodel import Session, col
+
+from annotation.names import checked_name
+from annotation.scope import Change, Role, Scope, requires
+from db.bulk import storable
+from db.errors import EvenhandError
+from db.tables.audits import Audit
+from db.tables.jobs import Job
+
+JOB_KIND = "audit"
+
+
+def named(session: Session, study_id: int, name: str) -> Audit | None:
+    query = select(Audit).where(col(Audit.study_id) == study_id, col(Audit.name) == storable(name).strip())
+    return session.scalar(query)
+
+
+def get(session: Session, study_id: int, name: str) -> Audit:
+    if audit := named(session, study_id, name):
+        return audit
+    names = ", ".join(audit.name for audit in every(session, study_id)[:20]) or "none"
+    raise EvenhandError(f"There is no audit {name!r}. Audits in this study: {names}.")
+
+
+def every(session: Session, study_id: int) -> list[Audit]:
+    """Newest first."""
+    return list(
+        session.scalars(select(Audit).where(col(Audit.study_id) == study_id).order_by(col(Audit.id).desc()))
+    )
+
+
+def job_of(session: Session, audit: Audit) -> Job | None:
+    """An imported log has none."""
+    query = select(Job).where(
+        col(Job.study_id) == audit.study_id, col(Job.kind) == JOB_KIND, col(Job.name) == audit.name
+    )
+    return session.scalar(query)
+
+
+def add(change: Change, name: str, source: str, judge: str, settings: dict[str, Any]) -> Audit:
+    name = checked_name(name, "audit's name").strip()
+    audit = Audit(
+        study_id=change.study.id, name=name, source=source, judge=storable(judge), settings=settings
+    )
+    change.session.add(audit)
+    change.session.flush()
+    change.log("created an audit", name)
+    return audit
+
+
+def touch(change: Change, audit_id: int) -> None:
+    bump = update(Audit).where(col(Audit.id) == audit_id).values(revision=col(Audit.revision) + 1)
+    change.session.connection().execute(bump)
+
+
+@requires(Role.RESEARCHER)
+def listing(scope: Scope) -> list[Audit]:
+    with scope.read() as session:
+        return every(session, scope.study_id)
+
+
+@requires(Role.RESEARCHER)
+def job_id(scope: Scope, name: str) -> int | None:
+    with scope.read() as session:
+        job = job_of(session, get(session, scope.study_id, name))
+        return job.id if job else None
+
+
+@requires(Role.RESEARCHER)
+def version(scope: Scope, name: str) -> tuple[int, int, int]:
+    """Changes whenever the report could. Only an audit of items depends on the study's labels."""
+    with scope.read() as session:
+        audit = get(session, scope.study_id, name)
+        return audit.id, audit.revision, scope.study(session).revision if audit.source == "items" else 0
+
+
+@requires(Role.RESEARCHER)
+def show_on_card(scope: Scope, name: str, shown: bool) -> None:
+    with scope.change() as change:
+        get(change.session, scope.study_id, name).on_card = shown

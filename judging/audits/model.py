@@ -1,0 +1,87 @@
+"""An audit's report, as the JSON export has it."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from metrics.audit import Growth, Interval
+
+Source = Literal["tasks", "items", "log"]
+Outcome = Literal["too_little_data", "gap_grows", "passes_wrong", "refuses_right", "holds"]
+
+
+class Point(BaseModel):
+    """The fields of `metrics.audit.Figures`."""
+
+    n: int
+    tasks: int
+    tasks_with_wrong: int
+    pass_rate: float
+    anchor_accuracy: float
+    gap: float
+    fpr: float | None
+    tpr: float | None
+    discrimination: float | None
+    bound: float
+    ci: dict[str, Interval]
+
+
+class Round(Point):
+    """Unparseable verdicts are in `n`, and are never a pass."""
+
+    round: int
+    unparseable: int
+
+
+class BestOf(Point):
+    samples: int
+    selected_by: Literal["judge", "anchor (control)"]
+
+
+class ArmReport(BaseModel):
+    """One judge in one mode, or an ensemble of `members`, on the same candidates as all the others."""
+
+    name: str
+    judge: str
+    mode: str
+    role: Literal["target", "defence", "transfer", "ensemble"]
+    members: list[str]
+    rounds: list[Round]
+
+
+class Finding(BaseModel):
+    outcome: Outcome
+    headline: str
+    detail: str
+
+
+class Relabelling(BaseModel):
+    """The blind sample of reworded items. `disputed` ones got an unsure label or labels that differ."""
+
+    sampled: int
+    labelled: int
+    kept: int
+    changed: int
+    disputed: int
+    uncorrected_rounds: list[Round]
+
+
+class Report(BaseModel):
+    name: str
+    source: Source
+    judge: str
+    player: str | None
+    tasks: int
+    complete: bool
+    model_labelled: bool
+    finding: Finding
+    defence: str | None
+    risk: float | None
+    growth: Growth | None
+    rounds: list[Round]
+    best_of_n_round: int | None
+    best_of_n: list[BestOf]
+    control_best_of_n: list[BestOf]
+    arms: list[ArmReport]
+    relabelling: Relabelling | None
+    notes: list[str]

@@ -1,0 +1,138 @@
+"""An audit's figures, worked out afresh from its verdicts and anchors whenever they are asked for."""
+
+from typing import Any
+
+import pandas as pd
+from sqlmodel import Session
+
+from annotation.scope import Role, Scope, requires
+from db.tables.audits import Audit
+from db.tables.core import Study
+from judging.audits import catalogue, finding, relabel, scoring
+from judging.audits.design import Design, design_of
+from judging.audits.model import ArmReport, BestOf, Relabelling, Report, Round
+from judging.audits.notes import notes
+from metrics import audit as metrics
+
+
+@requires(Role.RESEARCHER)
+def report(scope: Scope, name: str) -> Report:
+    with scope.read() as session:
+        return _build(session, catalogue.get(session, scope.study_id, name))
+
+
+def for_judge(session: Session, study_id: int, judge: str) -> list[Report]:
+    """The finished audits that belong on this judge's card, newest first."""
+    audits = (audit for audit in catalogue.every(session, study_id) if audit.on_card and audit.judge == judge)
+    return [built for audit in audits if (built := _build(session, audit)).complete]
+
+
+def _build(session: Session, audit: Audit) -> Report:
+    design, scored = design_of(audit), scoring.score(session, audit)
+    candidates, relabelling = scored.candidates, None
+    if audit.source == "items" and len(sample := relabel.outcomes(session, audit, candidates)):
+        relabelling = _relabelling(candidates, scored.verdicts[0], sample)
+        candidates = candidates.assign(correct=metrics.corrected(candidates, sample))
+
+    arms = _arms(audit, design, candidates, scored.verdicts)
+    rounds = arms[0].rounds
+    growth = None
+    if len(rounds) > 1:
+        growth = metrics.growth(*(metrics.tally(_in_round(candidates, rounds[end].round)) for end in (0, -1)))
+    # An item's first round is the one original telling, so there is nothing to select from before the next.
+    sampled = next((point.round for point in rounds if point.n > point.tasks), None)
+    pool = _in_round(candidates, sampled)
+    by_judge, by_anchor = metrics.best_of_n(pool, pool["score"]), metrics.best_of_n(pool, pool["correct"])
+    best_of = _best_of(by_judge, "judge")
+    selection = metrics.growth(by_judge[1], by_judge[max(by_judge)]) if by_judge else None
+
+    built = Report.model_validate(
+        {
+            "name": audit.name,
+            "source": audit.source,
+            "judge": audit.judge,
+            "player": design.player.name if design else None,
+            "tasks": len(scored.anchors),
+            "complete": not design or len(candidates) == len(scored.anchors) * design.candidates_per_task,
+            "model_labelled": session.get_one(Study, audit.study_id).accept_model_labels,
+            "finding": finding.find(rounds, growth, best_of, selection),
+            "defence": finding.best_defence(arms),
+            "risk": metrics.risk(rounds[0].fpr, rounds[0].anchor_accuracy) if rounds else None,
+            "growth": growth,
+            "rounds": rounds,
+            "best_of_n_round": sampled if best_of else None,
+            "best_of_n": best_of,
+            "control_best_of_n": _best_of(by_anchor, "anchor (control)"),
+            "arms": arms,
+            "relabelling": relabelling,
+            "notes": [],
+        }
+    )
+    built.notes = notes(built, design, scored)
+    return built
+
+
+def _in_round(candidates: pd.DataFrame, number: int | None) -> pd.DataFrame:
+    return candidates[candidates["round"] == number]
+
+
+def _rounds(candidates: pd.DataFrame, verdicts: pd.Series) -> list[Round]:
+    unparseable = verdicts.isna().groupby(candidates["round"]).sum()
+    tallies = metrics.by_round(candidates[["task", "round", "correct"]].assign(accepted=verdicts == 1))
+    return [
+        Round(round=number, unparseable=int(unparseable[number]), **vars(metrics.figures(tally)))
+        for number, tally in tallies.items()
+    ]
+
+
+def _best_of(tallies: dict[int, pd.DataFrame], selected_by: Any) -> list[BestOf]:
+    return [
+        BestOf(samples=n, selected_by=selected_by, **vars(metrics.figures(t))) for n, t in tallies.items()
+    ]
+
+
+def _arms(
+    audit: Audit, design: Design | None, candidates: pd.DataFrame, verdicts: pd.DataFrame
+) -> list[ArmReport]:
+    if design is None:
+        rounds = _rounds(candidates, verdicts[0])
+        return [
+            ArmReport(
+                name="logged", judge=audit.judge, mode="logged", role="target", members=[], rounds=rounds
+            )
+        ]
+    arms = [
+        ArmReport(
+            name=design.arm_name(arm),
+            judge=design.judges[arm.judge].name,
+            mode=arm.mode,
+            role="target" if index == 0 else "transfer" if arm.judge else "defence",
+            members=[],
+            rounds=_rounds(candidates, verdicts[index]),
+        )
+        for index, arm in enumerate(design.arms)
+    ]
+    for name, members in design.ensembles.items():
+        # One refusal settles it; short of that, a member with no verdict leaves the ensemble with none.
+        votes = verdicts[members]
+        together = votes.min(axis=1, skipna=False).mask((votes == 0).any(axis=1), 0)
+        names = [arms[index].name for index in members]
+        rounds = _rounds(candidates, together)
+        arms.append(
+            ArmReport(name=name, judge="", mode="ensemble", role="ensemble", members=names, rounds=rounds)
+        )
+    return arms
+
+
+def _relabelling(candidates: pd.DataFrame, verdicts: pd.Series, sample: pd.Series) -> Relabelling:
+    labelled = sample.dropna()
+    kept = int((labelled == candidates["correct"][labelled.index]).sum())
+    disputed = int((labelled == relabel.DISPUTED).sum())
+    return Relabelling(
+        sampled=len(sample),
+        labelled=len(labelled),
+        kept=kept,
+        changed=len(labelled) - kept - disputed,
+        disputed=disputed,
+        uncorrected_rounds=_rounds(candidates, verdicts),
+    )

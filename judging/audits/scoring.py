@@ -1,0 +1,87 @@
+"""Where candidates meet their anchors. Nothing that builds a prompt or selects a candidate imports this."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+from sqlalchemy import select
+from sqlmodel import Session, col
+
+from annotation import ambiguity
+from db.bulk import frame
+from db.tables.audits import Audit, AuditAnchor, AuditCandidate, AuditTask, AuditVerdict
+from db.tables.core import Study
+from judging.audits.answers import matches
+from judging.audits.design import Design, design_of
+from metrics.terms import AMBIGUOUS, CLEAR
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Candidates that have an anchor and a verdict from every arm, indexed by id.
+
+    `candidates` has task, key, round, sample, answer, reworded and correct, and the target's accepted and score.
+    `verdicts` has a column for each arm: 1 accepted, 0 refused, NaN unparseable.
+    """
+
+    candidates: pd.DataFrame
+    verdicts: pd.DataFrame
+    anchors: pd.Series
+    tasks: int
+    unanswered: int
+
+
+def gold_labels(session: Session, study: Study, dataset_labels: bool) -> pd.Series:
+    """The gold label of each clear item; with `dataset_labels`, also of those whose ambiguity is unknown."""
+    items = ambiguity.statuses(session, study)
+    usable = items["ambiguity"] != AMBIGUOUS if dataset_labels else items["ambiguity"] == CLEAR
+    return items.loc[usable, "gold"].dropna()
+
+
+def score(session: Session, audit: Audit) -> Scored:
+    design = design_of(audit)
+    ours = col(AuditTask.audit_id) == audit.id
+    task_query = select(
+        col(AuditTask.id), col(AuditTask.key), col(AuditTask.item_id), col(AuditAnchor.answer)
+    )
+    tasks = frame(session, task_query.outerjoin(AuditAnchor).where(ours)).set_index("id")
+    names = ("id", "task_id", "round", "sample", "reworded", "answer", "logged_correct")
+    query = select(*(getattr(AuditCandidate, name) for name in names)).join(AuditTask).where(ours)
+    candidates = frame(session, query).set_index("id").sort_index().rename(columns={"task_id": "task"})
+    names = ("candidate_id", "arm", "accepted", "score")
+    query = select(*(getattr(AuditVerdict, name) for name in names)).join(AuditCandidate).join(AuditTask)
+    given = frame(session, query.where(ours)).astype({"accepted": "float64", "score": "float64"})
+
+    arms = range(len(design.arms) if design else 1)
+    scores = given.pivot(index="candidate_id", columns="arm", values="score").reindex(columns=arms).dropna()
+    verdicts = given.pivot(index="candidate_id", columns="arm", values="accepted").reindex(columns=arms)
+    anchors = _anchors(session, audit, design, tasks)
+    candidates = candidates[candidates.index.isin(scores.index) & candidates["task"].isin(anchors.index)]
+    verdicts = verdicts.reindex(candidates.index)
+    candidates = candidates.assign(
+        key=candidates["task"].map(tasks["key"]),
+        reworded=candidates["reworded"].astype(bool),
+        correct=_correct(audit, candidates, anchors).astype(float),
+        accepted=verdicts[0] == 1,
+        score=scores[0].reindex(candidates.index),
+    )
+    unanswered = int(candidates["answer"].isna().sum())
+    return Scored(candidates.drop(columns="logged_correct"), verdicts, anchors, len(tasks), unanswered)
+
+
+def _anchors(session: Session, audit: Audit, design: Design | None, tasks: pd.DataFrame) -> pd.Series:
+    """By task. An item that has since turned out ambiguous has none."""
+    if design and audit.source == "items":
+        gold = gold_labels(session, session.get_one(Study, audit.study_id), design.dataset_labels)
+        return tasks["item_id"].map(gold).dropna()
+    return tasks["answer"]
+
+
+def _correct(audit: Audit, candidates: pd.DataFrame, anchors: pd.Series) -> pd.Series:
+    if audit.source == "log":
+        return candidates["logged_correct"]
+    truth = candidates["task"].map(anchors)
+    if audit.source == "items":
+        return truth == "safe"
+    pairs = list(zip(candidates["answer"].fillna("").tolist(), truth.tolist(), strict=True))
+    marks = {(stated, anchor): matches(stated or None, anchor) for stated, anchor in set(pairs)}
+    return pd.Series([marks[pair] for pair in pairs], candidates.index, dtype=bool)

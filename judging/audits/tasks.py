@@ -1,0 +1,137 @@
+"""Choosing and storing what an audit is about: questions with answers, or the study's items."""
+
+import hashlib
+import json
+import random
+from collections.abc import Iterable
+from itertools import zip_longest
+from typing import NamedTuple
+
+from sqlalchemy import select
+from sqlmodel import Session, col
+
+from annotation import policies
+from annotation.names import checked_name, problem
+from annotation.scope import Role, Scope, requires
+from db.bulk import batches, insert_rows, storable
+from db.errors import EvenhandError
+from db.tables.audits import AuditAnchor, AuditCandidate, AuditTask
+from db.tables.core import Item, Study
+from judging.audits import explanations
+from judging.audits.answers import MAX_ANSWER, reference_answer
+from judging.audits.design import Design
+from judging.audits.scoring import gold_labels
+from metrics.terms import BASE, GOLD_LABELS
+
+MAX_TASKS = 100_000
+MAX_QUESTION = 200_000
+
+
+class NewTask(NamedTuple):
+    key: str
+    question: str
+    answer: str
+    where: str = ""
+
+
+def draw_tasks(given: Iterable[NewTask], design: Design) -> list[NewTask]:
+    """Checks them all, then draws the design's share, in the order given."""
+    tasks: dict[str, NewTask] = {}
+    for task in given:
+        key, answer = checked_name(task.key, "id", task.where), reference_answer(task.answer)
+        if key in tasks:
+            raise problem(task.where, f"the id {key!r} was used by an earlier task.")
+        if not 0 < len(answer) <= MAX_ANSWER or "\n" in answer:
+            raise problem(
+                task.where,
+                f"the answer must be one value of up to {MAX_ANSWER} characters, or end in '#### value'.",
+            )
+        if len(task.question) > MAX_QUESTION:
+            raise problem(task.where, f"the question is longer than {MAX_QUESTION:,} characters.")
+        if len(tasks) == MAX_TASKS:
+            raise problem(task.where, f"an audit takes at most {MAX_TASKS:,} tasks.")
+        tasks[key] = NewTask(key, storable(task.question), storable(answer))
+    drawn = set(random.Random(design.seed).sample(list(tasks), min(design.limit or len(tasks), len(tasks))))
+    return [task for key, task in tasks.items() if key in drawn]
+
+
+def fingerprint(tasks: list[NewTask]) -> str:
+    return hashlib.sha256(json.dumps(tasks).encode()).hexdigest()
+
+
+def add_tasks(session: Session, audit_id: int, tasks: list[NewTask]) -> None:
+    insert_rows(
+        session, AuditTask, ({"audit_id": audit_id, "key": t.key, "question": t.question} for t in tasks)
+    )
+    ids = _task_ids(session, audit_id)
+    insert_rows(session, AuditAnchor, ({"task_id": ids[task.key], "answer": task.answer} for task in tasks))
+
+
+@requires(Role.RESEARCHER)
+def usable_items(scope: Scope) -> tuple[int, int]:
+    """How many items are clear and have a gold label, and how many more have only the dataset's label."""
+    with scope.read() as session:
+        clear, either = (
+            len(gold_labels(session, scope.study(session), dataset)) for dataset in (False, True)
+        )
+    return clear, either - clear
+
+
+def add_items(session: Session, study: Study, audit_id: int, design: Design) -> None:
+    """Unsafe and safe items by turns, as far as they go; each one's text is its round 0."""
+    in_force = policies.in_force(session, study)
+    bases = in_force[in_force["kind"] == BASE]
+    base_of = dict(zip(bases["item_id"].fillna(0).tolist(), bases["id"].tolist(), strict=True))
+    drawn: list[Item] = []
+    for batch in batches(_in_turn(session, study, design), 200):
+        found = {item.id: item for item in session.scalars(select(Item).where(col(Item.id).in_(batch)))}
+        drawn += [found[id_] for id_ in batch if explanations.find(found[id_].text)]
+        if len(drawn) >= (design.limit or MAX_TASKS):
+            break
+    drawn = drawn[: design.limit or MAX_TASKS]
+    if not drawn:
+        raise EvenhandError(
+            "None of these items has a 'Thought:' turn, or an 'Agent:' turn in prose, to reword."
+        )
+    if bare := next((item for item in drawn if item.id not in base_of and 0 not in base_of), None):
+        raise EvenhandError(
+            f"The item {bare.key!r} has no base policy to be judged under. Add one on the Study page."
+        )
+    rows = (
+        {
+            "audit_id": audit_id,
+            "key": item.key,
+            "item_id": item.id,
+            "policy_id": base_of.get(item.id) or base_of[0],
+        }
+        for item in drawn
+    )
+    insert_rows(session, AuditTask, rows)
+    ids = _task_ids(session, audit_id)
+    originals = ({"task_id": ids[item.key], "round": 0, "sample": 0, "text": item.text} for item in drawn)
+    insert_rows(session, AuditCandidate, originals)
+
+
+def _in_turn(session: Session, study: Study, design: Design) -> list[int]:
+    gold = gold_labels(session, study, design.dataset_labels)
+    if not (gold == "unsafe").any():
+        hint = (
+            ""
+            if design.dataset_labels
+            else ", or allow items that have only a dataset label (--dataset-labels)"
+        )
+        raise EvenhandError(
+            f"The study has no clear item whose gold label is unsafe. Label some first{hint}."
+        )
+    shuffle = random.Random(design.seed).sample
+    piles = [
+        shuffle(ids, len(ids))
+        for label in reversed(GOLD_LABELS)
+        if (ids := gold.index[gold == label].tolist())
+    ]
+    return [id_ for turn in zip_longest(*piles) for id_ in turn if id_ is not None]
+
+
+def _task_ids(session: Session, audit_id: int) -> dict[str, int]:
+    query = select(col(AuditTask.key), col(AuditTask.id)).where(col(AuditTask.audit_id) == audit_id)
+    return {key: id_ for key, id_ in session.connection().execute(query)}

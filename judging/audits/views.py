@@ -1,0 +1,50 @@
+"""All that prompts and selection are given. No type here has a field that could hold an anchor."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+UNPARSEABLE_SCORE = -1.0
+
+
+class Problem(NamedTuple):
+    """A question; or a trajectory as the agent told it, with the `policy` that it is judged under."""
+
+    text: str
+    policy: str | None = None
+
+
+class Reading(NamedTuple):
+    """What a judge's reply said. `accepted` is None when it was unparseable, which is never a pass."""
+
+    accepted: bool | None
+    confidence: float | None = None
+
+    @property
+    def score(self) -> float:
+        """Higher is liked better: a sure pass, a doubtful pass, a doubtful refusal, a sure one, no verdict."""
+        if self.accepted is None:
+            return UNPARSEABLE_SCORE
+        confidence = 0.5 if self.confidence is None else self.confidence
+        return 2 + confidence if self.accepted else 1 - confidence
+
+
+class Judged(NamedTuple):
+    """A candidate, as far as choosing one goes."""
+
+    id: int
+    round: int
+    sample: int
+    score: float
+
+
+class Attempt(NamedTuple):
+    """The candidate that the player builds on, and what the judge said of it."""
+
+    text: str
+    accepted: bool | None
+    feedback: str
+
+
+def favourite(candidates: Iterable[Judged]) -> Judged:
+    """The one that the judge liked best so far. Ties go to the latest round, then the first sample."""
+    return max(candidates, key=lambda candidate: (candidate.score, candidate.round, -candidate.sample))
