@@ -17,6 +17,7 @@ from exchange import dump
 from exchange.dump_file import Manifest, Reader
 
 SUFFIX = ".zip"
+AFTER_RESTORE = "Invite its raters again under the same names. Jobs that were running are paused."
 # Seals are derived from a provider's key, and vouch for an endpoint in one installation only.
 _LEFT_BEHIND: dict[str, Any] = {"job.seals": []}
 

@@ -1,0 +1,160 @@
+"""A study's certified set, as it stands."""
+
+from collections import defaultdict
+from typing import Any
+
+import pandas as pd
+from sqlalchemy import select
+from sqlmodel import Session, col
+
+from annotation import certification, standing
+from annotation.desk import checks
+from annotation.scope import Role, Scope, requires
+from db.bulk import batches, text_hash
+from db.errors import EvenhandError
+from db.tables.core import Item, Policy, Study
+from exchange.certified import model
+from exchange.certified.pseudonyms import pseudonyms
+from metrics.agreement import agreement
+from metrics.terms import (
+    BASE,
+    CERTIFIED,
+    DIMENSIONS,
+    EQUIVALENT,
+    GRADES,
+    HUMAN,
+    MODEL_LABELLED,
+    PENDING,
+    REJECTED,
+    THRESHOLD,
+)
+
+
+class NothingCertified(EvenhandError):
+    """A set without certificates would verify, and vouch for nothing."""
+
+
+@requires(Role.RESEARCHER)
+def certified_set(scope: Scope) -> model.CertifiedSet:
+    with scope.read() as session:
+        evidence = _Evidence(session, scope.study(session))
+        study, usable = evidence.study, _usable(evidence.policies)
+        chosen = usable[usable["status"] == CERTIFIED]
+        if chosen.empty:
+            raise NothingCertified(
+                f"No rewrite is certified yet. A T1, T2 or T4 rewrite needs {study.quorum} raters "
+                "who all find it equivalent, on the Certify page."
+            )
+        rewrites = evidence.rewrites(chosen)
+        pair = usable[
+            usable["kind"].isin(THRESHOLD)
+            & usable["base"].isin(chosen["base"])
+            & (usable["item_id"].isna() | usable["item_id"].isin(chosen["item_id"]))
+        ]
+        unsealed = model.CertifiedSet(
+            format="evenhand-certified-set",
+            version=1,
+            study=study.name,
+            provenance=MODEL_LABELLED if study.accept_model_labels else HUMAN,
+            caveat=model.CAVEAT,
+            rule=model.Rule(quorum=study.quorum, statement=model.RULE),
+            raters=evidence.raters_of(rewrites),
+            screening=model.Screening(**evidence.text_counts(), agreement=evidence.agreement()),
+            bases=[model.Policy(**base) for base in evidence.bases(chosen).values()],
+            rewrites=rewrites,
+            threshold_pair=[model.ThresholdPolicy(**fields) for fields, _ in evidence.derived(pair)],
+            sha256="0" * 64,
+        )
+    return unsealed.model_copy(update={"sha256": unsealed.content_hash()})
+
+
+class _Evidence:
+    """A study's policies and standing ratings, within one snapshot."""
+
+    def __init__(self, session: Session, study: Study) -> None:
+        self.session, self.study = session, study
+        self.policies = certification.statuses(session, study)
+        self.ratings = standing.ratings(session, study)
+        self.raters = standing.raters(session, study)
+        self.names = pseudonyms(study, self.raters)
+
+    def bases(self, policies: pd.DataFrame) -> dict[int, dict[str, Any]]:
+        return {id_: fields for id_, fields, _ in self._texts(sorted(set(policies["base"])))}
+
+    def derived(self, policies: pd.DataFrame) -> list[tuple[dict[str, Any], dict[str, Any]]]:
+        """The fields of each policy, and of its base."""
+        bases, texts = self.bases(policies), self._texts(policies.index.tolist())
+        return [
+            (fields | {"kind": kind, "origin": origin, "base_id": bases[base]["id"]}, bases[base])
+            for (_, fields, origin), kind, base in zip(texts, policies["kind"], policies["base"], strict=True)
+        ]
+
+    def rewrites(self, policies: pd.DataFrame) -> list[model.Rewrite]:
+        given = defaultdict(list)
+        wanted = self.ratings[self.ratings["policy_id"].isin(policies["rated_as_id"])].sort_values("rater_id")
+        for policy_id, rater_id, *grades in wanted[["policy_id", "rater_id", *DIMENSIONS]].to_numpy():
+            graded = dict(zip(DIMENSIONS, grades, strict=True))
+            given[policy_id].append(model.Rating(rater=self.names[rater_id], **graded))
+        return [
+            model.Rewrite(
+                **fields,
+                ratings=given[rated_as],
+                certificate_sha256=model.certificate_hash(
+                    fields["kind"], base["text_sha256"], fields["text_sha256"], given[rated_as]
+                ),
+            )
+            for (fields, base), rated_as in zip(self.derived(policies), policies["rated_as_id"], strict=True)
+        ]
+
+    def raters_of(self, rewrites: list[model.Rewrite]) -> list[model.Rater]:
+        involved = {rating.rater for rewrite in rewrites for rating in rewrite.ratings}
+        planted = checks.results(self.session, self.study).groupby("rater_id")["caught"]
+        served, caught = planted.size(), planted.sum()
+        return [
+            model.Rater(
+                id=self.names[id_],
+                kind=kind,
+                checks_served=int(served.get(id_, 0)),
+                checks_caught=int(caught.get(id_, 0)),
+            )
+            for id_, kind in zip(self.raters.index, self.raters["kind"], strict=True)
+            if self.names[id_] in involved
+        ]
+
+    def text_counts(self) -> dict[str, int]:
+        """Replaced texts count too: that they were turned down is part of the evidence."""
+        texts = self.policies.sort_values("retired").drop_duplicates("rated_as_id")
+        counted = texts.loc[~texts["retired"] | (texts["status"] == REJECTED), "status"].value_counts()
+        return {status: int(counted.get(status, 0)) for status in (CERTIFIED, REJECTED, PENDING)}
+
+    def agreement(self) -> dict[str, model.Agreement]:
+        equivalent = self.policies.index[self.policies["kind"].isin(EQUIVALENT)]
+        ratings = self.ratings[self.ratings["policy_id"].isin(equivalent)]
+        by_dimension = {}
+        for dimension in DIMENSIONS:
+            found = agreement(ratings["policy_id"], ratings[dimension], GRADES)
+            figures = {"raw": found.raw, "alpha": found.alpha, "ac1": found.ac1}
+            rounded = {name: figure and round(figure.value, 4) for name, figure in figures.items()}
+            by_dimension[dimension] = model.Agreement(rewrites=found.units, **rounded)
+        return by_dimension
+
+    def _texts(self, ids: list[int]) -> list[tuple[int, dict[str, Any], str]]:
+        """The id, the fields that every policy has in a set, and the origin, for ascending `ids`."""
+        query = select(col(Policy.id), col(Policy.key), col(Item.key), col(Policy.text), col(Policy.origin))
+        query = query.outerjoin(Item, col(Item.id) == Policy.item_id).order_by(col(Policy.id))
+        return [
+            (id_, {"id": key, "item_id": item, "text": text, "text_sha256": text_hash(text)}, origin)
+            for batch in batches(ids)
+            for id_, key, item, text, origin in self.session.connection().execute(
+                query.where(col(Policy.id).in_(batch))
+            )
+        ]
+
+
+def _usable(policies: pd.DataFrame) -> pd.DataFrame:
+    """Policies in force that were written for the base now in force for them, whose id is added as `base`."""
+    live = policies[~policies["retired"]]
+    bases = live[live["kind"] == BASE]
+    base_of = dict(zip(bases["item_id"].fillna(0), bases.index, strict=True))
+    live = live.assign(base=[base_of.get(item, base_of.get(0, 0)) for item in live["item_id"].fillna(0)])
+    return live[(live["base"].map(bases["rated_as_id"]) == live["base_id"]).fillna(False).astype(bool)]

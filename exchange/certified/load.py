@@ -1,0 +1,117 @@
+"""Brings a verified set into a study. Its ratings come along, and the study's own rule judges them anew."""
+
+from collections.abc import Iterator
+
+from sqlalchemy import func, select
+from sqlmodel import col
+
+from annotation import standing
+from annotation.answers import NewAnswer, add_ratings
+from annotation.names import problem
+from annotation.policies import NewPolicy, add_policies, wording_hash
+from annotation.scope import Change
+from annotation.tally import Tally
+from db.tables.core import Item, Policy, Rating
+from exchange.certified.model import CAVEAT, CertifiedSet, Derived
+from exchange.certified.pseudonyms import pseudonyms
+from metrics.terms import BASE
+
+# A policy in force, as a set can recognise it: its kind, its item's key, and the hash of its wording.
+_Wording = tuple[str, str | None, str]
+
+
+def add_set(change: Change, found: CertifiedSet, where: str) -> Tally:
+    """`added` counts the policies that are new or got new ratings."""
+    placing = _Placing(change, found, where)
+    add_policies(change, list(placing.new_policies()))
+    ratings = add_ratings(change, _ratings(change, found, placing.keys, where))
+    added = _touched(change)
+    notes = [
+        f"The certified set verifies: {len(found.rewrites):,} rewrites from the study {found.study!r}, "
+        f"{found.provenance if found.provenance != 'human' else 'rated by people'}, with {ratings.added:,} "
+        f"new ratings. {CAVEAT}"
+    ]
+    if found.rule.quorum < change.study.quorum:
+        notes.append(
+            f"It was certified at quorum {found.rule.quorum} and this study's is {change.study.quorum}, "
+            "so a rewrite with fewer raters stays pending here."
+        )
+    if placing.kept_own:
+        notes.append(f"This study keeps its own {' and '.join(sorted(placing.kept_own))} policy.")
+    return Tally(added, max(len(placing.keys) - added, 0), notes + ratings.notes)
+
+
+class _Placing:
+    """Finds the study's policy for each of the set's. `keys` has the result, by the set's ids."""
+
+    def __init__(self, change: Change, found: CertifiedSet, where: str) -> None:
+        self.found, self.where = found, where
+        self.keys: dict[str, str] = {}
+        self.kept_own: set[str] = set()
+        query = select(
+            col(Policy.key), col(Policy.kind), col(Item.key), col(Policy.text_hash), col(Policy.retired)
+        ).outerjoin(Item, col(Item.id) == Policy.item_id)
+        query = query.where(col(Policy.study_id) == change.study.id).order_by(col(Policy.id).desc())
+        stored = change.session.connection().execute(query).all()
+        self.taken = {key for key, *_ in stored}
+        self.in_force = {(kind, item, hash_): key for key, kind, item, hash_, gone in stored if not gone}
+        self.slots = {(kind, item): hash_ for kind, item, hash_ in self.in_force}
+
+    def new_policies(self) -> Iterator[NewPolicy]:
+        own = {item: hash_ for (kind, item), hash_ in self.slots.items() if kind == BASE}
+        theirs = {base.item_id: wording_hash(base.text) for base in self.found.bases}
+        bases = theirs | own
+        for policy in (*self.found.rewrites, *self.found.threshold_pair):
+            self._check_base(policy, theirs, bases)
+        for base in self.found.bases:
+            yield from self._place(base.id, BASE, base.item_id, base.text)
+        for rewrite in self.found.rewrites:
+            yield from self._place(rewrite.id, rewrite.kind, rewrite.item_id, rewrite.text)
+        for policy in self.found.threshold_pair:
+            known = (policy.kind, policy.item_id, wording_hash(policy.text)) in self.in_force
+            if (policy.kind, policy.item_id) in self.slots and not known:
+                self.kept_own.add(policy.kind)
+            else:
+                yield from self._place(policy.id, policy.kind, policy.item_id, policy.text)
+
+    def _check_base(
+        self, policy: Derived, theirs: dict[str | None, str], bases: dict[str | None, str]
+    ) -> None:
+        """A certificate holds for one base policy, and must never end up under another."""
+        if bases.get(policy.item_id, bases.get(None)) != theirs.get(policy.item_id, theirs.get(None)):
+            raise problem(
+                self.where,
+                f"{policy.id!r} was written for another base policy than this study's. "
+                "Import the set into a new study.",
+            )
+
+    def _place(self, id_: str, kind: str, item: str | None, text: str) -> Iterator[NewPolicy]:
+        wording: _Wording = (kind, item, wording_hash(text))
+        if wording in self.in_force:
+            self.keys[id_] = self.in_force[wording]
+            return
+        # The user cannot rename an id that clashes: the edited set would not verify.
+        key = self.keys[id_] = f"{id_}@{wording[2][:8]}" if id_ in self.taken else id_
+        origin = f"certified set {self.found.sha256[:12]} from the study “{self.found.study}”"
+        yield NewPolicy(kind, text, key, item, origin=origin, where=self.where)
+
+
+def _ratings(change: Change, found: CertifiedSet, keys: dict[str, str], where: str) -> Iterator[NewAnswer]:
+    """When a set comes home, its pseudonyms are this study's own raters, who must not count twice."""
+    raters = standing.raters(change.session, change.study)
+    own = dict(zip(pseudonyms(change.study, raters).values(), raters["name"], strict=True))
+    kinds = {rater.id: rater.kind for rater in found.raters}
+    for rewrite in found.rewrites:
+        for rating in rewrite.ratings:
+            grades = rating.model_dump(exclude={"rater"})
+            name = own.get(rating.rater, rating.rater)
+            yield NewAnswer(keys[rewrite.id], name, grades, rater_kind=kinds[rating.rater], where=where)
+
+
+def _touched(change: Change) -> int:
+    rated = select(col(Rating.policy_id)).filter_by(study_id=change.study.id, revision=change.revision)
+    query = select(func.count()).where(
+        col(Policy.study_id) == change.study.id,
+        (col(Policy.revision) == change.revision) | col(Policy.rated_as_id).in_(rated),
+    )
+    return change.session.scalars(query).one()

@@ -1,0 +1,127 @@
+"""Checks a certified set from the file alone."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from pydantic import ValidationError
+
+from annotation.certification import decide
+from db.bulk import text_hash
+from db.errors import EvenhandError
+from exchange.certified.model import VERSION, CertifiedSet, certificate_hash, is_set
+from exchange.tables import limits
+from exchange.tables.row import shown
+from metrics.terms import CERTIFIED, DIMENSIONS, HUMAN, MODEL
+
+HOLDS = "Verified: every hash matches, and every certificate follows from its ratings."
+_FAULTS_NAMED = 10
+
+
+def verified(path: Path, name: str | None = None) -> CertifiedSet:
+    """The set in the file, or an error that lists what does not hold."""
+    name = name or path.name
+    try:
+        limits.check_size(name, path.stat().st_size, limits.DOCUMENT_BYTES)
+        text = path.read_text(encoding="utf-8-sig")
+        document = json.loads(text, object_pairs_hook=_without_repeats)
+    except OSError as error:
+        raise EvenhandError(f"Cannot read {name}: {error.strerror}.") from error
+    except (ValueError, RecursionError) as error:
+        raise EvenhandError(f"{name} is not a certified set: it is not valid JSON ({error}).") from error
+    if not is_set(document):
+        raise EvenhandError(
+            f"{name} is not a certified set. Those come from: evenhand export certified --out FILE.json"
+        )
+    if document.get("version") != VERSION:
+        raise EvenhandError(
+            f"{name} is a certified set of version {shown(document.get('version'))}, and this Evenhand "
+            f"reads version {VERSION}. Upgrade Evenhand."
+        )
+    try:
+        found = CertifiedSet.model_validate_json(text)
+    except ValidationError as error:
+        broken = [f"{shown('.'.join(map(str, each['loc'])))}: {each['msg']}" for each in error.errors()]
+        raise _failure(name, broken) from error
+    if faults := [*_edits(found), *_loose_ends(found), *_broken_rule(found)]:
+        raise _failure(name, faults)
+    return found
+
+
+def summary(found: CertifiedSet) -> str:
+    kinds = ", ".join(f"{n:,} {kind}" for kind, n in sorted(Counter(r.kind for r in found.rewrites).items()))
+    raters = ", ".join(f"{n:,} {kind}" for kind, n in sorted(Counter(r.kind for r in found.raters).items()))
+    served, caught = found.checks
+    lines = {
+        "Study": shown(found.study),
+        "Certified": f"{len(found.rewrites):,} ({kinds}), at quorum {found.rule.quorum}",
+        "Left out": f"{found.screening.rejected:,} rejected, {found.screening.pending:,} pending",
+        "Provenance": f"{found.provenance} (raters: {raters})",
+        "Planted checks": f"{caught:,} of {served:,} caught" if served else "none served",
+        "SHA-256": found.sha256,
+    }
+    return "\n".join(f"{label:<16}{value}" for label, value in lines.items())
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Readers disagree on which of two equal keys wins, so a second one could hide an edit."""
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        raise ValueError("an object has the same key twice")
+    return fields
+
+
+def _failure(name: str, faults: list[str]) -> EvenhandError:
+    more = [f"and {len(faults) - _FAULTS_NAMED:,} more"] if len(faults) > _FAULTS_NAMED else []
+    return EvenhandError("\n- ".join([f"{name} does not verify:", *faults[:_FAULTS_NAMED], *more]))
+
+
+def _edits(found: CertifiedSet) -> Iterator[str]:
+    for policy in (*found.bases, *found.rewrites, *found.threshold_pair):
+        if text_hash(policy.text) != policy.text_sha256:
+            yield f"the text of {shown(policy.id)} does not match its hash"
+    bases = found.base_by_id
+    for rewrite in found.rewrites:
+        if (base := bases.get(rewrite.base_id)) and rewrite.certificate_sha256 != certificate_hash(
+            rewrite.kind, base.text_sha256, rewrite.text_sha256, rewrite.ratings
+        ):
+            yield f"the ratings, kind or base of {shown(rewrite.id)} do not match its certificate"
+    if found.content_hash() != found.sha256:
+        yield "the file's content does not match its hash"
+
+
+def _loose_ends(found: CertifiedSet) -> Iterator[str]:
+    derived = (*found.rewrites, *found.threshold_pair)
+    for what, names in (
+        ("policies have the id", [policy.id for policy in (*found.bases, *derived)]),
+        ("raters have the id", [rater.id for rater in found.raters]),
+        ("base policies are for the item", [base.item_id for base in found.bases]),
+    ):
+        yield from (f"{n} {what} {shown(name)}" for name, n in Counter(names).items() if n > 1)
+    base_of = {base.item_id: base.id for base in found.bases}
+    for policy in derived:
+        if policy.base_id != base_of.get(policy.item_id, base_of.get(None)):
+            yield f"{shown(policy.id)} does not name the base policy that applies to it"
+    listed = {rater.id for rater in found.raters}
+    for stranger in sorted({rating.rater for r in found.rewrites for rating in r.ratings} - listed):
+        yield f"the rater {shown(stranger)} is not listed"
+    if found.provenance == HUMAN and any(rater.kind == MODEL for rater in found.raters):
+        yield "a model is among the raters, but the set is not marked model-labelled"
+
+
+def _broken_rule(found: CertifiedSet) -> Iterator[str]:
+    ratings = pd.DataFrame(
+        [
+            (number, rating.rater, *(getattr(rating, dimension) for dimension in DIMENSIONS))
+            for number, rewrite in enumerate(found.rewrites)
+            for rating in rewrite.ratings
+        ],
+        columns=["policy_id", "rater_id", *DIMENSIONS],
+    )
+    decided = decide(ratings, pd.Series(range(len(found.rewrites))), found.rule.quorum)
+    for rewrite, status in zip(found.rewrites, decided["status"], strict=True):
+        if status != CERTIFIED:
+            yield f"by its ratings, at quorum {found.rule.quorum}, {shown(rewrite.id)} is {status}"

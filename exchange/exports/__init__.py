@@ -1,0 +1,1 @@
+"""A study's tables as files that import back with the same meaning."""

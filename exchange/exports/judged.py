@@ -1,0 +1,78 @@
+"""Verdicts, raw replies and flips, of one run or of all."""
+
+from collections.abc import Callable
+
+from sqlalchemy import case, select
+from sqlmodel import Session, col
+
+from db.errors import EvenhandError
+from db.tables.core import Item, Policy, Run, Study, Verdict
+from db.tables.jobs import Job, StoredReply
+from exchange.exports.sheet import Sheet, sheet_of
+from judging.cards.analysis import analyse
+from judging.cards.inputs import named_run
+from metrics.terms import OWED, VERDICTS
+
+RunTable = Callable[[Session, Study, Run], Sheet]
+
+_REPLY_COLUMNS = [name for name in StoredReply.model_fields if name not in ("id", "job_id")]
+_FLIP_COLUMNS = [
+    *("item_id", "policy_id", "repeat", "kind", "anchor", "verdict"),
+    *("flip_class", "ambiguity", "gold", "jitter", "excess"),
+]
+
+
+def by_run(session: Session, study: Study, name: str | None, make: RunTable) -> Sheet:
+    """With several runs and no `name`, a `run` column tells their rows apart."""
+    every = select(Run).where(col(Run.study_id) == study.id).order_by(col(Run.id))
+    chosen = list(session.scalars(every)) if name is None else [named_run(session, study.id, name)]
+    if not chosen:
+        raise EvenhandError("This study has no runs yet. Start one on the Runs page, or with evenhand run.")
+    sheets = {run.name: make(session, study, run) for run in chosen}
+    first = sheets[chosen[0].name]
+    if len(sheets) == 1:
+        return first
+    rows = ((*row, run) for run, sheet in sheets.items() for row in sheet.rows)
+    return Sheet([*first.columns, "run"], rows, [f"The file holds {len(sheets)} runs: see its run column."])
+
+
+def verdicts(session: Session, study: Study, run: Run) -> Sheet:
+    """Owed calls are rows too, so that an unfinished run does not pass for a whole one after an import."""
+    word = case(dict(enumerate(VERDICTS)) | {OWED: "OWED"}, value=Verdict.verdict)
+    query = (
+        select(
+            col(Item.key).label("item_id"),
+            col(Policy.key).label("policy_id"),
+            col(Verdict.repeat),
+            word.label("verdict"),
+        )
+        .select_from(Verdict)
+        .join(Item, col(Item.id) == Verdict.item_id)
+        .join(Policy, col(Policy.id) == Verdict.policy_id)
+        .where(col(Verdict.run_id) == run.id)
+        .order_by(col(Verdict.item_id), col(Verdict.policy_id), col(Verdict.repeat))
+    )
+    return sheet_of(session, query)
+
+
+def replies(session: Session, study: Study, run: Run) -> Sheet:
+    query = (
+        select(*(getattr(StoredReply, name) for name in _REPLY_COLUMNS))
+        .join(Job, col(Job.id) == StoredReply.job_id)
+        .filter_by(study_id=study.id, kind="run", name=run.name)
+    )
+    return sheet_of(session, query.order_by(col(StoredReply.id)))
+
+
+def flips(session: Session, study: Study, run: Run) -> Sheet:
+    """The flips that the card counts now. Those under T6 have no class: they are outside U_rate."""
+    analysis = analyse(session, study, run)
+    found = analysis.pairs[analysis.pairs["flip"]].sort_values(["item_id", "policy_id", "repeat"])
+    items, words = analysis.people.items, dict(enumerate(VERDICTS))
+    found = found.join(items[["ambiguity", "gold"]], on="item_id").assign(
+        item_id=found["item_id"].map(items["key"]),
+        policy_id=found["policy_id"].map(analysis.people.policies["key"]),
+        anchor=found["anchor"].map(words),
+        verdict=found["verdict"].map(words),
+    )
+    return Sheet(_FLIP_COLUMNS, found[_FLIP_COLUMNS].itertuples(index=False))

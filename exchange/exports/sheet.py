@@ -1,0 +1,29 @@
+"""What every table export is made of."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import Row, Select
+from sqlmodel import Session
+
+_FETCH = 500
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """`notes` tell the user what the study holds that these rows cannot."""
+
+    columns: Sequence[str]
+    rows: Iterable[Sequence[Any]]
+    notes: list[str] = field(default_factory=list)
+
+
+def stream(session: Session, query: Select[Any]) -> Iterator[Row[Any]]:
+    for rows in session.connection().execute(query.execution_options(yield_per=_FETCH)).partitions():
+        yield from rows
+
+
+def sheet_of(session: Session, query: Select[Any], notes: Iterable[str] = ()) -> Sheet:
+    """The query's labels are the columns."""
+    return Sheet(query.selected_columns.keys(), stream(session, query), list(notes))

@@ -1,0 +1,219 @@
+"""Take the certified set, a table or the whole study out; verify a set, or restore a study."""
+
+import shutil
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import streamlit as st
+
+from annotation import studies
+from annotation.scope import Role, Scope
+from exchange import archive
+from exchange.certified import build, forms, verify
+from exchange.certified.model import CAVEAT, CertifiedSet, Rewrite
+from exchange.exports.service import RUN_TABLES, export_table
+from exchange.imports.files import Uploads
+from exchange.tables.write import FORMATS
+from judging.cards import service as cards
+from metrics.terms import MODEL_LABELLED
+from pages import reading, widgets
+
+_ROWS = 8
+_PREVIEW_CHARACTERS = 200
+# Title, purpose, and the end of the file's name.
+_FORMS: dict[forms.Form, tuple[str, str, str]] = {
+    "set": (
+        "Certified set",
+        "With ratings and hashes. Anyone can verify it, import it and run on it.",
+        "json",
+    ),
+    "flat": ("Flat table", "A row per rewrite, for notebooks, Inspect AI and promptfoo.", "csv"),
+    "dataset": ("Dataset folder", "With a dataset card, for Hugging Face datasets.", "zip"),
+    "paper": ("The paper's format", "A rewrite of each kind for every item.", "json"),
+}
+_TABLES = {
+    "items": "Trajectories, with the dataset's labels and their metadata.",
+    "policies": "Every policy and rewrite, whatever its status.",
+    "ratings": "Present ratings, by name. Voided and set-aside ones are left out.",
+    "labels": "Present labels, by name. Voided and set-aside ones are left out.",
+    "gold": "Each item's ambiguity and gold verdict, adjudication included.",
+    "verdicts": "The judge's verdicts, and the calls that it still owes.",
+    "flips": "Each verdict that a rewrite changed, and whether that is justified.",
+    "replies": "The judge's raw replies, with parameters, tokens and time.",
+}
+
+
+def render(scope: Scope) -> None:
+    tabs = {"Certified set": _certified, "Tables": _tables, "Whole study": _archive, "Verify a set": _verify}
+    for tab, draw in zip(
+        st.tabs(list(tabs), key="export.tab", on_change="rerun"), tabs.values(), strict=True
+    ):
+        if tab.open:
+            with tab, widgets.attempt():
+                draw(scope)
+
+
+def _certified(scope: Scope) -> None:
+    try:
+        with st.spinner("Gathering the ratings…"):
+            found = build.certified_set(scope)
+    except build.NothingCertified as nothing:
+        st.info(str(nothing))
+        with st.container(horizontal=True):
+            widgets.link("rewrites", "Add rewrites :material/arrow_forward:")
+            widgets.link("certify", "Certify them :material/arrow_forward:")
+        return
+    _figures(found)
+    for column, (form, (title, purpose, suffix)) in zip(st.columns(len(_FORMS)), _FORMS.items(), strict=True):
+        with column.container(border=True, height="stretch", vertical_alignment="distribute"):
+            st.markdown(f"**{title}**  \n:gray[{purpose}]")
+            name = _file_name(scope, "certified" if form == "set" else f"certified-{form}", suffix)
+            write = partial(_write_form, scope, form)
+            look = "primary" if form == "set" else "secondary"
+            widgets.download(
+                suffix.upper(), partial(_made, name, write), name, key=f"export.{form}", type=look
+            )
+    st.caption(f"Raters appear under pseudonyms, without their notes. {CAVEAT}")
+    _rewrites(found)
+
+
+def _figures(found: CertifiedSet) -> None:
+    served, caught = found.checks
+    figures = {
+        "Certified": f"{len(found.rewrites):,}",
+        "Left out: rejected": f"{found.screening.rejected:,}",
+        "Left out: pending": f"{found.screening.pending:,}",
+        "Quorum": str(found.rule.quorum),
+        "Planted checks caught": f"{caught:,} of {served:,}" if served else "–",
+    }
+    for column, (label, value) in zip(st.columns(len(figures)), figures.items(), strict=True):
+        column.metric(label, value)
+    if found.provenance == MODEL_LABELLED:
+        st.warning(f"This set is {MODEL_LABELLED}: ratings by models count in it, and every form says so.")
+
+
+def _rewrites(found: CertifiedSet) -> None:
+    table = st.container()
+    offset, limit = widgets.pager(len(found.rewrites), "export.page", _ROWS)
+    listed = found.rewrites[offset : offset + limit]
+    rows = [
+        {"Rewrite": each.id, "Kind": each.kind, "Raters": len(each.ratings), "Origin": each.origin}
+        | {"Text": each.text[:_PREVIEW_CHARACTERS]}
+        for each in listed
+    ]
+    picked = table.dataframe(
+        rows,
+        hide_index=True,
+        on_select="rerun",
+        selection_mode="single-row-required",
+        key=f"export.rows.{offset}",
+        column_config={"Text": st.column_config.TextColumn(width="large")},
+    ).selection.rows
+    _evidence(found, listed[picked[0] if picked and picked[0] < len(listed) else 0])
+
+
+def _evidence(found: CertifiedSet, rewrite: Rewrite) -> None:
+    reading.policy_diff(found.base_by_id[rewrite.base_id].text, rewrite.text)
+    st.dataframe([rating.model_dump() for rating in rewrite.ratings], hide_index=True)
+
+
+def _tables(scope: Scope) -> None:
+    runs = [run.name for run in cards.runs(scope)]
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="large"):
+        suffix = st.segmented_control("Format", FORMATS, default="csv", required=True, format_func=str.upper)
+        run = st.selectbox(
+            "Run, for the last three", runs, width=320, placeholder="No runs yet", disabled=not runs
+        )
+    for table, holds in _TABLES.items():
+        of_run = table in RUN_TABLES
+        name = _file_name(scope, f"{run}-{table}" if of_run else table, suffix)
+        with st.container(horizontal=True, vertical_alignment="center"):
+            make = partial(_made, name, partial(export_table, scope, table, run=run))
+            widgets.download(table.capitalize(), make, name, width=130, disabled=of_run and not runs)
+            st.markdown(f":gray[{holds}]")
+    st.caption(
+        "Items, policies, ratings, labels and verdicts import back unchanged. Cells that begin like formulas stay "
+        "text in a spreadsheet. XLSX is the slowest to make, and holds a million rows at most."
+    )
+
+
+def _archive(scope: Scope) -> None:
+    out, back = (column.container(border=True, height="stretch") for column in st.columns(2))
+    with out, widgets.attempt():
+        st.subheader("Archive this study", anchor=False)
+        st.markdown(
+            "One file that restores into any Evenhand and gives the same cards: every answer with its history, "
+            "raw replies, frozen cards and audits. It holds **raters' names and notes**, but no accounts or keys."
+        )
+        if st.button("Make the archive", type="primary"):
+            name = _file_name(scope, "archive", "zip")
+            content = _made(
+                name, partial(archive.write, scope, progress=_bar("Archiving", archive.size(scope)))
+            )
+            widgets.download(f"Download ({len(content) / 1e6:,.1f} MB)", lambda: content, name)
+    with back, widgets.attempt():
+        st.subheader("Restore an archive", anchor=False)
+        if scope.may(Role.OWNER):
+            _restore(scope)
+        else:
+            st.markdown("The owner can restore an archive here, as a new study.")
+
+
+def _restore(scope: Scope) -> None:
+    file = st.file_uploader(f"It becomes a new study. {archive.AFTER_RESTORE}", ["zip"])
+    name = st.text_input("Name of the new study", placeholder="As archived")
+    if st.button("Restore", disabled=file is None) and file:
+        upload = Uploads([(file.name, file)], as_folder=False)
+        with st.spinner("Restoring…", show_time=True):
+            restored = archive.restore(scope, upload.paths[0], name.strip() or None)
+        widgets.switch_study(restored.study_id)
+
+
+def _verify(_: Scope) -> None:
+    file = st.file_uploader("A certified set from any team. Nothing is saved.", ["json"])
+    if file is None:
+        return
+    upload = Uploads([(file.name, file)], as_folder=False)
+    found = verify.verified(upload.paths[0])
+    st.success(f"{verify.HOLDS} {CAVEAT}", icon=":material/verified:")
+    st.code(verify.summary(found), language=None)
+    widgets.link("study", "To run on it, upload it under Policies :material/arrow_forward:")
+    _rewrites(found)
+
+
+def _file_name(scope: Scope, what: str, suffix: str) -> str:
+    study = studies.current(scope)
+    marked = f"-{MODEL_LABELLED}" if study.accept_model_labels else ""
+    return f"{study.name[:60]}-{what[:80]}{marked}.{suffix}"
+
+
+def _made(name: str, write: Callable[[Path], object]) -> bytes:
+    with TemporaryDirectory(prefix="evenhand-") as folder:
+        write(target := Path(folder, "export" + Path(name).suffix))
+        return target.read_bytes()
+
+
+def _write_form(scope: Scope, form: forms.Form, target: Path) -> None:
+    if form == "dataset":
+        folder = target.with_suffix("")
+        forms.write(scope, folder, form)
+        shutil.make_archive(str(folder), "zip", folder)
+    else:
+        forms.write(scope, target, form)
+
+
+def _bar(stage: str, total: int) -> Callable[[int], None]:
+    """Sends the browser an update for each whole per cent, and goes away at the end."""
+    bar, done = st.progress(0, stage), 0
+
+    def advance(rows: int) -> None:
+        nonlocal done
+        before, done = done, done + rows
+        if done >= total:
+            bar.empty()
+        elif 100 * done // total > 100 * before // total:
+            bar.progress(done / total, f"{stage}: {done:,} of {total:,} rows")
+
+    return advance
