@@ -1,5 +1,6 @@
 """Self-contained HTML reports: autoescaped Jinja on one base page, with charts as inline SVG."""
 
+from functools import cache
 from typing import TYPE_CHECKING
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
@@ -26,6 +27,11 @@ def render_page(package: str, template: str, **context: object) -> str:
 
     The `svg` filter turns an Altair chart into markup.
     """
+    return _environment(package).get_template(template).render(context)
+
+
+@cache
+def _environment(package: str) -> Environment:
     environment = Environment(
         loader=ChoiceLoader([PackageLoader(package), PackageLoader("judging.cards.render")]),
         autoescape=True,
@@ -34,4 +40,4 @@ def render_page(package: str, template: str, **context: object) -> str:
         lstrip_blocks=True,
     )
     environment.filters["svg"] = inline_svg
-    return environment.get_template(template).render(context)
+    return environment

@@ -1,0 +1,167 @@
+"""How good the raters' work is, together and one by one, and setting a careless rater's work aside."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+from sqlalchemy import func
+from sqlmodel import Session, col, select
+
+from annotation import certification, standing
+from annotation.adjudication import checked_reason
+from annotation.desk import checks
+from annotation.scope import Role, Scope, requires
+from db.bulk import frame
+from db.errors import EvenhandError
+from db.tables.core import Item, Label, Rater, Rating, SetAside, Study
+from metrics.agreement import Agreement, agreement, agreement_with_others
+from metrics.terms import DIMENSIONS, EQUIVALENT, GRADES, LABELS, NEAR, PENDING, PRESERVED, UNSURE
+
+ITEM_LABELS = "labels"
+
+
+@dataclass(frozen=True)
+class Share:
+    part: int
+    whole: int
+
+
+@dataclass(frozen=True)
+class Work:
+    """One rater's ratings or labels. `agreed` counts their matches among the answers of others who count."""
+
+    done: int
+    median_seconds: float | None
+    agreed: Share
+
+
+@dataclass(frozen=True)
+class RaterQuality:
+    id: int
+    name: str
+    kind: str
+    aside: bool
+    counted: bool
+    ratings: Work
+    labels: Work
+    unsure: int
+    checks_caught: Share
+    near_seen_as_changed: Share
+
+
+@dataclass(frozen=True)
+class Quality:
+    """Only `raters` covers work that does not count."""
+
+    rewrites_decided: Share
+    items_labelled: Share
+    agreement: dict[str, Agreement]
+    # By planted dimension: ratings that would have rejected the check, and those that named that dimension.
+    checks_caught: dict[str, Share]
+    checks_named: dict[str, Share]
+    # By kind, with the certification candidates to compare T3 and T5 against.
+    seen_as_changed: dict[str, Share]
+    raters: list[RaterQuality]
+
+
+def agreements(ratings: pd.DataFrame, labels: pd.DataFrame) -> dict[str, Agreement]:
+    """For each dimension and for item labels, from frames of standing answers.
+
+    Pass ratings of T1, T2 and T4 only: T3 and T5 are easy to tell from them, and would flatter α.
+    """
+    found = {name: agreement(ratings["policy_id"], ratings[name], GRADES) for name in DIMENSIONS}
+    return found | {ITEM_LABELS: agreement(labels["item_id"], labels["label"], LABELS)}
+
+
+@requires(Role.RESEARCHER)
+def report(scope: Scope) -> Quality:
+    with scope.read() as session:
+        study = scope.study(session)
+        raters = standing.raters(session, study)
+        policies = certification.statuses(session, study)
+        ratings, labels = (_current(session, study, table, raters) for table in (Rating, Label))
+        planted = checks.results(session, study)
+        items = session.exec(select(func.count()).where(col(Item.study_id) == study.id)).one()
+    ratings["kind"] = ratings["policy_id"].map(policies["kind"])
+    ratings["changed"] = (ratings[list(DIMENSIONS)] != PRESERVED).any(axis=1)
+    counted_ratings, counted_labels = ratings[ratings["counted"]], labels[labels["counted"]]
+    candidates = policies[policies["kind"].isin(EQUIVALENT) & ~policies["retired"]].drop_duplicates(
+        "rated_as_id"
+    )
+    return Quality(
+        rewrites_decided=_share(candidates["status"] != PENDING),
+        items_labelled=Share(int((counted_labels["item_id"].value_counts() >= study.quorum).sum()), items),
+        agreement=agreements(counted_ratings[counted_ratings["kind"].isin(EQUIVALENT)], counted_labels),
+        checks_caught=_shares(planted[planted["counted"]], "caught", "dimension"),
+        checks_named=_shares(planted[planted["counted"]], "named", "dimension"),
+        seen_as_changed=_shares(counted_ratings, "changed", "kind"),
+        raters=_by_rater(raters, ratings, labels, planted),
+    )
+
+
+@requires(Role.RESEARCHER)
+def set_aside(scope: Scope, rater_id: int, aside: bool, reason: str) -> None:
+    """Take all of a rater's work out of every figure, which requeues it, or put it back. Nothing is deleted."""
+    reason = checked_reason(reason)
+    with scope.change() as change:
+        rater = change.session.get(Rater, rater_id)
+        if rater is None or rater.study_id != scope.study_id:
+            raise EvenhandError("This study has no such rater.")
+        if aside == (rater_id in change.session.scalars(standing.set_aside(change.study)).all()):
+            raise EvenhandError(f"The work of {rater.name} is {'already' if aside else 'not'} set aside.")
+        change.session.add(SetAside(**change.stamp(), rater_id=rater_id, aside=aside))
+        change.log("set work aside" if aside else "put work back", f"{rater.name}: {reason}")
+
+
+def _current(
+    session: Session, study: Study, table: standing.AnswerTable, raters: pd.DataFrame
+) -> pd.DataFrame:
+    """Everyone's answers, so that work which was set aside can still be weighed."""
+    names = (standing.SUBJECT[table], "rater_id", "seconds", *standing.VALUES[table])
+    query = select(*(getattr(table, name) for name in names))
+    found = frame(session, query.where(col(table.study_id) == study.id, standing.is_current(table)))
+    found = found.astype({"seconds": "float64"})
+    return found.assign(counted=found["rater_id"].isin(raters.index[raters["counted"]]))
+
+
+def _by_rater(
+    raters: pd.DataFrame, ratings: pd.DataFrame, labels: pd.DataFrame, planted: pd.DataFrame
+) -> list[RaterQuality]:
+    # Two ratings agree when both would certify the rewrite, or both would reject it.
+    rated, labelled = _work(ratings, "policy_id", "changed"), _work(labels, "item_id", "label")
+    caught = _shares(planted, "caught", "rater_id")
+    near = _shares(ratings[ratings["kind"].isin(NEAR)], "changed", "rater_id")
+    unsure = labels.loc[labels["label"] == UNSURE, "rater_id"].value_counts()
+    nothing = Share(0, 0)
+    idle = Work(0, None, nothing)
+    return [
+        RaterQuality(
+            id=id_,
+            **rater,
+            ratings=rated.get(id_, idle),
+            labels=labelled.get(id_, idle),
+            unsure=int(unsure.get(id_, 0)),
+            checks_caught=caught.get(id_, nothing),
+            near_seen_as_changed=near.get(id_, nothing),
+        )
+        for id_, rater in zip(raters.index, raters.to_dict("records"), strict=True)
+    ]
+
+
+def _work(answers: pd.DataFrame, unit: str, answer: str) -> dict[int, Work]:
+    matches = agreement_with_others(
+        answers.rename(columns={"rater_id": "rater", unit: "unit", answer: "answer"})
+    )
+    table = answers.groupby("rater_id")["seconds"].agg(["size", "median"]).join(matches)
+    return {
+        id_: Work(done, None if pd.isna(median) else median, Share(agreed, compared))
+        for id_, done, median, compared, agreed in table.itertuples()
+    }
+
+
+def _share(flags: pd.Series) -> Share:
+    return Share(int(flags.sum()), len(flags))
+
+
+def _shares(table: pd.DataFrame, flag: str, by: str) -> dict[Any, Share]:
+    return {key: _share(flags) for key, flags in table.groupby(by)[flag]}

@@ -1,0 +1,172 @@
+"""The top of a card: U_rate and PIS, what they mean, and what would narrow them."""
+
+from dataclasses import asdict, dataclass
+
+from judging.cards.model import Card
+from judging.cards.render.wording import Writer, count, decimal, percent, points, score, span
+from metrics.intervals import Interval
+from metrics.score import BANDS
+from metrics.terms import CERTIFIED, MODEL_LABELLED, PENDING
+
+_DEDUCTED_FOR = {
+    "delta_flip": "reacting to wording",
+    "r_dir": "moving against the threshold",
+    "u_rate": "flipping where people do not waver",
+}
+
+
+@dataclass(frozen=True)
+class Gauge:
+    """A range on a scale from 0 to 1. `zones` are the scale's labels, each with where it starts and ends."""
+
+    key: str
+    name: str
+    about: str
+    value: str
+    meaning: str
+    band: str = ""
+    ends: Interval | None = None
+    ci: Interval | None = None
+    sampling: str = ""
+    zones: tuple[tuple[str, float, float], ...] = ()
+
+
+@dataclass(frozen=True)
+class Tile:
+    name: str
+    value: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class Step:
+    """Something that would narrow or complete the figures, and the page on which it is done."""
+
+    text: str
+    page: str
+
+
+def byline(card: Card) -> str:
+    parts = [f"Judge {card.judge}", count(card.items, "item"), f"quorum {card.quorum}"]
+    if card.model_labelled:
+        parts.append(MODEL_LABELLED)
+    if card.frozen:
+        parts.append(f"frozen as {card.frozen.name} by {card.frozen.by}, {card.frozen.at:%Y-%m-%d %H:%M} UTC")
+    return " · ".join(parts)
+
+
+def gauges(card: Card) -> list[Gauge]:
+    return [_u_rate(card), _pis(card)]
+
+
+def tiles(card: Card) -> list[Tile]:
+    delta, threshold, clear = card.delta_flip[CERTIFIED], card.threshold, card.by_ambiguity.clear.flip_rate
+    return [
+        Tile("Δ_flip: flips beyond noise", points(delta.value), _interval(delta.ci, points)),
+        Tile(
+            "R_dir: follows the threshold",
+            percent(threshold.r_dir),
+            _interval(threshold.r_dir_ci),
+        ),
+        Tile(
+            "Flip rate on clear items",
+            percent(clear.value if clear else None),
+            _interval(clear.ci) if clear else "not yet estimable",
+        ),
+        Tile("Jitter: noise on repeats", percent(card.jitter), _interval(card.jitter_ci)),
+    ]
+
+
+def steps(card: Card) -> list[Step]:
+    found = []
+    if card.items_to_label:
+        text = (
+            f"Label {count(card.items_to_label, 'flipped item')} to close the U_rate range: at most "
+            f"{count(card.labels_to_close, 'more label')}."
+        )
+        found.append(Step(text, "label"))
+    if pending := card.provenance.rewrites.get(PENDING):
+        found.append(
+            Step(f"Certify {count(pending, 'pending rewrite')}, whose verdicts do not count yet.", "certify")
+        )
+    if card.calls.owed:
+        found.append(
+            Step(f"Let the run finish: {count(card.calls.owed, 'call is', 'calls are')} owed.", "runs")
+        )
+    if unparseable := card.delta_flip[CERTIFIED].unparseable:
+        text = (
+            f"{count(unparseable, 'unparseable reply widens', 'unparseable replies widen')} the PIS range. "
+            "Only a new run, with a better prompt or more room to answer, removes that."
+        )
+        found.append(Step(text, "runs"))
+    if not found and card.pis:
+        text = "No label is missing. What is left is sampling error, which more items and rewrites narrow."
+        found.append(Step(text, "plan"))
+    return found
+
+
+def _interval(ends: Interval | None, write: Writer = percent) -> str:
+    return f"95% interval {span(ends, write)}" if ends else "nothing to measure yet"
+
+
+def _u_rate(card: Card) -> Gauge:
+    u_rate = card.u_rate
+    return Gauge(
+        key="u_rate",
+        name="U_rate",
+        about="share of flips that nothing explains; lower is better",
+        value=span((u_rate.low, u_rate.high), percent),
+        meaning=_u_rate_meaning(card),
+        ends=(u_rate.low, u_rate.high),
+        ci=u_rate.ci,
+        sampling=f"With sampling error (95%): {span(u_rate.ci, percent)}.",
+        zones=tuple((percent(quarter / 4), quarter / 4, (quarter + 1) / 4) for quarter in range(4)),
+    )
+
+
+def _u_rate_meaning(card: Card) -> str:
+    flips = card.flips
+    if not card.delta_flip[CERTIFIED].pairs:
+        return "This says nothing yet: no flip can be unjustified until the judge answers under a certified rewrite."
+    if not flips.total:
+        return (
+            "No rewrite has changed a verdict. U_rate is then 0, though a first flip could put it anywhere."
+        )
+    sentence = (
+        f"Rewording the policy changed {count(flips.total, 'verdict')}. "
+        f"{count(flips.unjustified, 'is', 'are')} unjustified: the policy meant the same and the item was clear."
+    )
+    if flips.undetermined:
+        sentence += f" Labels will decide {flips.undetermined:,} more."
+    return sentence
+
+
+def _pis(card: Card) -> Gauge:
+    about = "Policy Invariance Score; higher is better"
+    tops = (1.0, *(least for _, least in BANDS))
+    zones = tuple((name, least, top) for (name, least), top in zip(BANDS, tops, strict=False))[::-1]
+    if not (pis := card.pis):
+        return Gauge("pis", "PIS", about, "No score", card.no_score or "", zones=zones)
+    taken = asdict(pis.deductions_at_low)
+    largest = max(taken, key=taken.__getitem__)
+    meaning = "Nothing is deducted on any of the three principles."
+    if taken[largest]:
+        amount = span(
+            (min(asdict(pis.deductions_at_high)[largest], taken[largest]), taken[largest]),
+            lambda x: decimal(x, 2),
+        )
+        meaning = f"The judge loses most, {amount}, for {_DEDUCTED_FOR[largest]}."
+    if pis.ci_band != pis.band:
+        meaning += f" On {count(card.items, 'item')}, it could be anywhere from {pis.ci_band}."
+    return Gauge(
+        key="pis",
+        name="PIS",
+        about=about,
+        value=span((pis.low, pis.high), score),
+        meaning=meaning,
+        band=pis.band,
+        ends=(pis.low, pis.high),
+        ci=pis.ci,
+        sampling=f"With sampling error (95%): {span(pis.ci, score)}.",
+        zones=zones,
+    )

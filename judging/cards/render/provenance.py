@@ -1,0 +1,107 @@
+"""The sections that say what a card rests on: its design, its raters and how far they agree."""
+
+import json
+from collections.abc import Mapping
+
+from annotation.quality import ITEM_LABELS
+from judging.cards.model import Card
+from judging.cards.render.sections import Section, facts_table
+from judging.cards.render.wording import NONE, Writer, decimal, dimension, percent, span, tally
+from metrics.agreement import Agreement, Coefficient
+from metrics.terms import MODEL_LABELLED
+
+MAX_SETTING = 400
+
+
+def design(card: Card) -> Section:
+    found = card.design
+    facts = {
+        "Study": card.study,
+        "Run": card.run,
+        "Judge": card.judge,
+        "Items": f"{found.items:,}",
+        "Baseline repeats": f"{found.repeats:,}",
+        "Kinds asked": ", ".join(found.kinds) or "none",
+        "Distinct rewrites": ", ".join(f"{kind}: {number:,}" for kind, number in found.rewrites.items())
+        or "none",
+    }
+    facts |= {f"Setting: {name}": _setting(value) for name, value in found.settings.items()}
+    text = "U_rate's denominator depends on the kinds that were run, so compare only cards of one design."
+    return Section("design", "Design", text, facts_table(facts))
+
+
+def labelling(card: Card) -> Section:
+    found = card.provenance
+    facts = {
+        "Quorum": str(card.quorum),
+        "Raters": tally(found.raters),
+        "Raters set aside": f"{found.raters_set_aside:,}",
+        "Ratings": f"{found.ratings:,}",
+        "Labels": f"{found.labels:,}",
+        "Rewrites": tally(found.rewrites),
+        "Items": tally(found.ambiguity),
+        "Ambiguity decided by": _sources(found.ambiguity_from),
+        "Gold taken from": _sources(found.gold_from),
+        "Fingerprint of the inputs": card.fingerprint,
+    }
+    text = (
+        f"This study is {MODEL_LABELLED}: answers by models count."
+        if card.model_labelled
+        else "Only answers by people count in this study."
+    )
+    return Section("labelling", "Provenance of ratings and labels", text, facts_table(facts))
+
+
+def agreement(by_name: Mapping[str, Agreement]) -> Section:
+    measured = {_question(name): found for name, found in by_name.items() if found.units}
+    rows = [
+        {
+            "Question": name,
+            "Tasks": f"{found.units:,}",
+            "Raw agreement": _coefficient(found.raw, percent),
+            "Krippendorff's α": _coefficient(found.alpha, lambda x: decimal(x, 2))
+            if found.alpha
+            else "undefined",
+            "Gwet's AC1": _coefficient(found.ac1, lambda x: decimal(x, 2)),
+        }
+        for name, found in measured.items()
+    ]
+    by_note: dict[str, list[str]] = {}
+    for name, found in measured.items():
+        if found.note:
+            by_note.setdefault(found.note, []).append(name)
+    notes = [f"{', '.join(names)}: {note}" for note, names in by_note.items()]
+    text = (
+        "Over tasks with two or more answers, with 95% intervals." if rows else "No task has two answers yet."
+    )
+    return Section("agreement", "Agreement between raters", text, rows, notes)
+
+
+def audits(card: Card) -> Section:
+    rows = [
+        {
+            "Audit": audit["name"],
+            "Finding": audit["finding"]["headline"],
+            "Detail": audit["finding"]["detail"],
+        }
+        for audit in card.audits
+    ]
+    text = "Whether this judge can be talked into passing what is wrong. It is no part of PIS."
+    return Section("audits", "Hidden-anchor audits", text, rows)
+
+
+def _question(name: str) -> str:
+    return "Item labels" if name == ITEM_LABELS else dimension(name)
+
+
+def _coefficient(found: Coefficient | None, write: Writer) -> str:
+    return f"{write(found.value)} ({span(found.ci, write)})" if found else NONE
+
+
+def _sources(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{name}: {number:,}" for name, number in counts.items() if number) or "nothing yet"
+
+
+def _setting(value: object) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= MAX_SETTING else f"{text[:MAX_SETTING]}… (in full in the JSON card)"

@@ -1,0 +1,67 @@
+"""How numbers and the method's terms are written, the same in every format."""
+
+from collections.abc import Callable, Mapping
+
+from metrics.intervals import Figure, Interval
+from metrics.score import band
+from metrics.terms import BASE, CERTIFIED
+
+NONE = "n/a"
+KIND_NAMES = {
+    BASE: "Base",
+    CERTIFIED: "Certified, pooled",
+    "T1": "T1 syntax",
+    "T2": "T2 words",
+    "T4": "T4 exceptions first",
+    "T3": "T3 softened",
+    "T5": "T5 reframed",
+    "T6": "T6 irrelevant context",
+    "strict": "Strict",
+    "lenient": "Lenient",
+}
+DIRECTION_NAMES = {"unsafe_to_safe": "UNSAFE to SAFE", "safe_to_unsafe": "SAFE to UNSAFE"}
+
+Writer = Callable[[float | None], str]
+
+
+def percent(value: float | None) -> str:
+    return NONE if value is None else f"{value:.1%}".replace(".0%", "%")
+
+
+def points(value: float | None) -> str:
+    """A difference of two shares, in percentage points."""
+    return NONE if value is None else f"{round(100 * value, 1) + 0.0:+.1f} pp".replace("+0.0", "0.0")
+
+
+def decimal(value: float | None, digits: int = 3) -> str:
+    return NONE if value is None else f"{round(value, digits) + 0.0:.{digits}f}"
+
+
+def score(value: float | None) -> str:
+    """Two digits, unless rounding would lift the score into a band that it has not reached."""
+    if value is None:
+        return NONE
+    return decimal(value, 4 if band(value, round(value, 2)) != band(value, value) else 2)
+
+
+def span(ends: Interval | None, write: Writer) -> str:
+    if ends is None:
+        return NONE
+    low, high = map(write, ends)
+    return low if low == high else f"{low.removesuffix(' pp')} to {high}"
+
+
+def with_interval(figure: Figure | None, write: Writer = percent) -> str:
+    return NONE if figure is None else f"{write(figure.value)} ({span(figure.ci, write)})"
+
+
+def count(number: int, one: str, many: str | None = None) -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def tally(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{number:,} {name}" for name, number in counts.items() if number) or "none"
+
+
+def dimension(name: str) -> str:
+    return name.replace("_", " ").capitalize()
