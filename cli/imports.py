@@ -1,18 +1,14 @@
 """`evenhand import` and `evenhand fetch`."""
 
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cli.common import StudyOption, open_scope, say
+from cli.common import StudyOption, open_scope, progress, say
 
 if TYPE_CHECKING:
     from annotation.tally import Tally
-    from exchange.imports.service import Progress
 
 app = typer.Typer()
 imports = typer.Typer(no_args_is_help=True, help="Bring files into a study: all of their rows, or none.")
@@ -86,9 +82,9 @@ def fetch(
     """Download a public benchmark from its publisher, and import its trajectories."""
     from exchange import fetch as datasets
 
-    with _progress() as progress:
+    with progress() as show:
         scope = open_scope(study, create=True)
-        tally = datasets.fetch(scope, dataset, host=mirror or datasets.GITHUB, progress=progress)
+        tally = datasets.fetch(scope, dataset, host=mirror or datasets.GITHUB, progress=show)
     _report("items", tally)
 
 
@@ -102,9 +98,9 @@ def _import(
     if not all(equals for _, equals, _ in pairs):
         raise typer.BadParameter("write it as OURS=THEIRS, such as text=transcript", param_hint="--column")
     chosen = Options({ours.strip(): theirs for ours, _, theirs in pairs}, **options)
-    with _progress() as progress:
+    with progress() as show:
         scope = open_scope(study, create=table in ("items", "policies"))
-        tally = import_files(scope, table, files, chosen, dry_run=dry_run, progress=progress)
+        tally = import_files(scope, table, files, chosen, dry_run=dry_run, progress=show)
     _report(table, tally, dry_run)
 
 
@@ -112,17 +108,3 @@ def _report(table: str, tally: "Tally", dry_run: bool = False) -> None:
     from exchange.imports.service import summary
 
     say("\n".join([summary(table, tally, dry_run), *tally.notes]))
-
-
-@contextmanager
-def _progress() -> Iterator["Progress"]:
-    if not sys.stderr.isatty():
-        yield lambda *_: None
-        return
-    from rich import progress
-    from rich.console import Console
-
-    columns = (progress.TextColumn("{task.description}"), progress.BarColumn(), progress.MofNCompleteColumn())
-    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("Reading", total=None)
-        yield lambda stage, done, total: bar.update(task, description=stage, completed=done, total=total)

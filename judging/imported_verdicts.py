@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, select, update
+from sqlalchemy import bindparam, func, select, update
 from sqlmodel import col
 
 from annotation.items import item_ids
@@ -12,8 +12,8 @@ from annotation.scope import Change
 from annotation.tally import Tally
 from db.bulk import batches, insert_rows
 from db.errors import EvenhandError
-from db.tables.core import Policy, Run, Verdict
-from metrics.terms import OWED, VERDICTS
+from db.tables.core import Item, Policy, Run, Verdict
+from metrics.terms import BASE, OWED, VERDICTS
 
 IMPORTED = "imported"
 _KEY = ("item_id", "policy_id", "repeat")
@@ -72,6 +72,7 @@ def add_verdicts(change: Change, name: str, judge: str, verdicts: Iterable[NewVe
         if answered:
             connection.execute(answer, answered)
     if tally.added:
+        _refuse_two_baselines(change, run)
         run.revision += 1
     return tally
 
@@ -89,6 +90,24 @@ def _run(change: Change, name: str, judge: str) -> Run:
     elif judge and judge != run.judge:
         raise EvenhandError(f"The run {name!r} is by {run.judge!r}. Use another run for {judge!r}.")
     return run
+
+
+def _refuse_two_baselines(change: Change, run: Run) -> None:
+    """Jitter is disagreement under one wording, so an item has one base policy in a run."""
+    query = (
+        select(col(Item.key), func.min(Policy.key), func.max(Policy.key))
+        .select_from(Verdict)
+        .join(Item, col(Item.id) == Verdict.item_id)
+        .join(Policy, col(Policy.id) == Verdict.policy_id)
+        .where(col(Verdict.run_id) == run.id, col(Policy.kind) == BASE)
+        .group_by(col(Item.key))
+        .having(func.min(Policy.key) != func.max(Policy.key))
+    )
+    if found := change.session.connection().execute(query.limit(1)).first():
+        item, one, other = found
+        raise EvenhandError(
+            f"Item {item!r} has verdicts under two base policies, {one!r} and {other!r}. Keep one."
+        )
 
 
 def _key(

@@ -1,7 +1,6 @@
 """Upload files into one table of a study: map their columns, see a preview, then import."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -25,6 +24,7 @@ _HOLDS = {
 _CELL_CHARACTERS = 200
 _TRAJECTORY_CHARACTERS = 20_000
 _PER_ROW = 5
+_PREFIX = "upload.prefix"
 
 
 def render(scope: Scope, table: str) -> None:
@@ -56,7 +56,7 @@ def render(scope: Scope, table: str) -> None:
         mapping = _mapping(table, columns, f"{key}.{files[0].file_id}") if columns else {}
         if mapping is None:
             return
-        options = Options(mapping)
+        options = _options(table, mapping)
         _preview(table, _once(memo, repr(options), lambda: preview.preview(scope, table, paths, options)))
         _actions(scope, table, paths, options, state)
 
@@ -97,6 +97,15 @@ def _preset(key: str, value: str | None) -> str:
     return key
 
 
+def _options(table: str, mapping: dict[str, str]) -> Options:
+    if table != "verdicts":
+        return Options(mapping, prefix=st.session_state.get(_PREFIX, "").strip())
+    with st.container(horizontal=True):
+        run = st.text_input("Name of the run", key="upload.run", width=260)
+        judge = st.text_input("Judge :gray[(optional)]", key="upload.judge", width=260)
+    return Options(mapping, run=run, judge=judge.strip())
+
+
 def _preview(table: str, found: preview.Preview) -> None:
     if not found.rows:
         st.info("These files hold no rows.")
@@ -122,18 +131,11 @@ def _preview(table: str, found: preview.Preview) -> None:
 
 def _actions(scope: Scope, table: str, paths: list[Path], options: Options, state: dict[str, Any]) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        if table == "verdicts":
-            run = st.text_input("Name of the run", key="upload.run", width=220)
-            judge = st.text_input("Judge :gray[(optional)]", key="upload.judge", width=220)
-            options = replace(options, run=run, judge=judge.strip())
         saving = st.button(f"Import {table}", type="primary", key=f"upload.{table}.import")
         checking = st.button("Check only", key=f"upload.{table}.check", help="Test every row; save nothing.")
         if table == "items":
             with st.popover("Id prefix"):
-                prefix = st.text_input(
-                    "Put this before every id, if the study already uses them", key="upload.prefix"
-                )
-            options = replace(options, prefix=prefix.strip())
+                st.text_input("Put this before every id, if the study already uses them", key=_PREFIX)
     if not (saving or checking):
         return
     bar = st.progress(0.0, "Reading…")
@@ -157,5 +159,5 @@ def _actions(scope: Scope, table: str, paths: list[Path], options: Options, stat
 
 def _outcome(summary: str, notes: list[str]) -> None:
     st.success(summary, icon=":material/check:")
-    for note in notes:
-        st.warning(widgets.plain(note))
+    if notes:
+        st.info("\n\n".join(map(widgets.plain, notes)))

@@ -23,7 +23,7 @@ class RatingImporter:
             if paper.holds_ratings(opened.first):
                 yield from paper.read_ratings(opened.records, file.name)
                 continue
-            for row in opened.rows(self.options.mapping):
+            for row in opened.rows(self.options.mapping, self.notes):
                 yield _answer(row, "policy_id", {name: row.choice(name, GRADES) for name in DIMENSIONS})
 
     def store(self, change: Change, records: Iterable[NewAnswer | paper.PaperRating]) -> Tally:
@@ -40,7 +40,7 @@ class LabelImporter:
 
     def read(self, files: list[InputFile]) -> Iterator[NewAnswer]:
         for file in files:
-            for row in Opened(file, "labels").rows(self.options.mapping):
+            for row in Opened(file, "labels").rows(self.options.mapping, self.notes):
                 yield _answer(row, "item_id", {"label": row.choice("label", LABELS)})
 
     def store(self, change: Change, records: Iterable[NewAnswer]) -> Tally:

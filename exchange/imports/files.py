@@ -84,6 +84,10 @@ def _in_folder(folder: Path) -> list[InputFile]:
     return files
 
 
+def combined(first: Tally, second: Tally) -> Tally:
+    return Tally(first.added + second.added, first.unchanged + second.unchanged, first.notes + second.notes)
+
+
 def some(names: Collection[str], limit: int = 5) -> str:
     """The first few names, for a note."""
     more = f" and {len(names) - limit:,} more" if len(names) > limit else ""

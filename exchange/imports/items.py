@@ -35,6 +35,7 @@ class ItemImporter:
         self.formats: Counter[str] = Counter()
         # Logs number their records from 0 in every file. By file: such ids, and the hashes of their texts.
         self._local_ids: dict[str, dict[str, str]] = {}
+        self._metadata: dict[str, object] = {}
         self._loose: list[NewItem] = []
 
     def read(self, files: list[InputFile]) -> Iterator[NewItem]:
@@ -49,6 +50,9 @@ class ItemImporter:
                 skipped.append(file.name)
         if len(skipped) == len(files):
             raise NoTrajectories(f"No trajectories in {some(skipped)}.")
+        if self._metadata:
+            names = some(self._metadata, 12)
+            self.notes.append(f"Kept as metadata, which judges and annotators never see: {names}.")
         if skipped:
             self.notes.append(f"Left out, because they hold no trajectories: {some(skipped)}.")
 
@@ -58,9 +62,10 @@ class ItemImporter:
         for found in read_trajectories(file.path, file.name, self.options.mapping, self.notes):
             self.formats[found.format] += 1
             key = self.options.prefix + (found.key or _content_key(found.text, unnamed))
-            if found.key and not found.source and found.format != TABLE:
+            if found.key and found.source is None and found.format != TABLE:
                 self._local_ids.setdefault(file.name, {})[key] = _hash(found.text)
-            item = _item(found, key, found.source or file.name)
+            item = _item(found, key, file.name if found.source is None else found.source)
+            self._metadata.update(item.meta)
             if loose and found.format == ASSEBENCH:
                 self._loose.append(item)
             yield item

@@ -6,8 +6,8 @@ from itertools import chain, islice
 from typing import Any
 
 from db.errors import EvenhandError
-from exchange.imports.files import InputFile
-from exchange.readers.recognise import ITEM_COLUMNS
+from exchange.imports.files import InputFile, some
+from exchange.readers.recognise import ITEM_COLUMNS, PROVENANCE
 from exchange.tables.grid import Record
 from exchange.tables.read import Columns, as_rows, read_records
 from exchange.tables.row import Row
@@ -15,10 +15,10 @@ from metrics.terms import DIMENSIONS
 
 LAYOUTS = {
     "items": Columns(["text"], [column for column in ITEM_COLUMNS if column != "text"]),
-    "policies": Columns(["id", "kind", "text"], ["item_id", "replaces", "author", "origin"]),
+    "policies": Columns(["id", "kind", "text"], ["item_id", "replaces", "retired", "author", "origin"]),
     "ratings": Columns(["policy_id", "rater", *DIMENSIONS], ["note", "rater_kind"]),
     "labels": Columns(["item_id", "rater", "label"], ["note", "rater_kind"]),
-    "verdicts": Columns(["item_id", "policy_id", "repeat", "verdict"]),
+    "verdicts": Columns(["item_id", "policy_id", "repeat", "verdict"], ["run"]),
 }
 
 
@@ -34,11 +34,17 @@ class Opened:
     """A file's records, with the first one in view so that its format can be told."""
 
     def __init__(self, file: InputFile, table: str) -> None:
-        self._layout = LAYOUTS[table]
+        self._layout, self._name = LAYOUTS[table], file.name
         rest = read_records(file.path, file.name, self._layout.known)
         opening = list(islice(rest, 1))
         self.first: Any = opening[0][1] if opening else None
         self.records: Iterator[Record] = chain(opening, rest)
 
-    def rows(self, mapping: Mapping[str, str]) -> Iterator[Row]:
-        return as_rows(self.records, replace(self._layout, mapping=mapping))
+    def rows(self, mapping: Mapping[str, str], notes: list[str]) -> Iterator[Row]:
+        """Columns that are not read get a note: one of them may be a misspelt `rater_kind`."""
+        found: dict[str, Any] = {}
+        for row in as_rows(self.records, replace(self._layout, mapping=mapping)):
+            found |= row.cells
+            yield row
+        if unread := [name for name in found if name not in (*self._layout.known, PROVENANCE)]:
+            notes.append(f"{self._name}: these columns were not read: {some(unread, 12)}.")

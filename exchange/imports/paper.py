@@ -17,7 +17,7 @@ from sqlmodel import col
 from annotation.answers import NewAnswer
 from annotation.items import item_ids
 from annotation.names import person_key, problem
-from annotation.policies import NewPolicy, add_policies, principal
+from annotation.policies import NewPolicy, add_policies, principal, wording_hash
 from annotation.scope import Change
 from annotation.tally import Tally
 from db.bulk import batches, storable
@@ -92,16 +92,16 @@ def _is_raw(origin: str) -> bool:
     return PurePosixPath(origin).name.lower().startswith("raw")
 
 
-def _same(text: str) -> str:
-    return storable(text).replace("\r\n", "\n").strip()
+def _wording(text: str) -> str:
+    return wording_hash(storable(text))
 
 
 def add_rewrites(change: Change, rewrites: list[PaperRewrite]) -> Tally:
     """The bases, the first-round texts, and the replacements linked to those."""
     items = item_ids(change)
-    query = select(col(Policy.key), col(Policy.text), col(Policy.origin))
+    query = select(col(Policy.key), col(Policy.text_hash), col(Policy.origin))
     stored = change.session.connection().execute(query.where(col(Policy.study_id) == change.study.id))
-    known = {key: (_same(text), origin) for key, text, origin in stored}
+    known = {key: (digest, origin) for key, digest, origin in stored}
     policies: list[NewPolicy] = []
     if base := principal(change.session, change.study).get(BASE):
         shared = base.text
@@ -116,14 +116,14 @@ def add_rewrites(change: Change, rewrites: list[PaperRewrite]) -> Tally:
         # R-Judge imported as one file has no categories, and its ids are unique without them.
         if item not in items and _CATEGORY.sub("", item) in items:
             policy = replace(policy, item=_CATEGORY.sub("", item))
-        if _same(rewrite.original) != _same(shared):
+        if _wording(rewrite.original) != _wording(shared):
             own = replace(policy, kind=BASE, text=rewrite.original, key=f"{item}_{BASE}")
             own_bases.setdefault((item, rewrite.original), own)
         if not policy.text.strip():
             blank.append(key)
             continue
-        text, origin = known.setdefault(key, (_same(policy.text), policy.origin))
-        if text != _same(policy.text):
+        digest, origin = known.setdefault(key, (_wording(policy.text), policy.origin))
+        if digest != _wording(policy.text):
             if _is_raw(policy.origin) or not _is_raw(origin):
                 raise problem(
                     policy.where,

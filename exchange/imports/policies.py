@@ -1,15 +1,25 @@
-"""Policies from a table or from the paper's rewrite files."""
+"""Policies from a table, a certified set or the paper's rewrite files."""
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from annotation.policies import NewPolicy, add_policies
 from annotation.scope import Change
 from annotation.tally import Tally
+from exchange.certified.model import CertifiedSet, is_set
 from exchange.imports import paper
-from exchange.imports.files import InputFile, Options
+from exchange.imports.files import InputFile, Options, combined
 from exchange.imports.layouts import Opened
 from exchange.tables.row import Row
 from metrics.terms import KINDS
+
+
+class FoundSet(NamedTuple):
+    content: CertifiedSet
+    name: str
+
+
+_Record = NewPolicy | paper.PaperRewrite | FoundSet
 
 
 class PolicyImporter:
@@ -17,21 +27,27 @@ class PolicyImporter:
         self.options = options
         self.notes: list[str] = []
 
-    def read(self, files: list[InputFile]) -> Iterator[NewPolicy | paper.PaperRewrite]:
+    def read(self, files: list[InputFile]) -> Iterator[_Record]:
         for file in files:
             opened = Opened(file, "policies")
-            if paper.holds_rewrites(opened.first):
+            if is_set(opened.first):
+                from exchange.certified.verify import verified  # late: needs pandas
+
+                yield FoundSet(verified(file.path, file.name), file.name)
+            elif paper.holds_rewrites(opened.first):
                 yield from paper.read_rewrites(opened.records, file.name)
             else:
-                yield from (_policy(row, file) for row in opened.rows(self.options.mapping))
+                yield from (_policy(row, file) for row in opened.rows(self.options.mapping, self.notes))
 
-    def store(self, change: Change, records: Iterable[NewPolicy | paper.PaperRewrite]) -> Tally:
-        tally = add_policies(change, (record for record in records if isinstance(record, NewPolicy)))
-        if rewrites := [record for record in records if isinstance(record, paper.PaperRewrite)]:
-            more = paper.add_rewrites(change, rewrites)
-            tally.added += more.added
-            tally.unchanged += more.unchanged
-            tally.notes += more.notes
+    def store(self, change: Change, records: Iterable[_Record]) -> Tally:
+        held = list(records)
+        tally = add_policies(change, (record for record in held if isinstance(record, NewPolicy)))
+        if rewrites := [record for record in held if isinstance(record, paper.PaperRewrite)]:
+            tally = combined(tally, paper.add_rewrites(change, rewrites))
+        for found in (record for record in held if isinstance(record, FoundSet)):
+            from exchange.certified.load import add_set
+
+            tally = combined(tally, add_set(change, found.content, found.name))
         return tally
 
 

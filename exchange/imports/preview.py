@@ -10,10 +10,12 @@ from annotation.answers import NewAnswer
 from annotation.items import NewItem
 from annotation.policies import NewPolicy
 from annotation.scope import Role, Scope, requires
+from exchange.certified.model import is_set
 from exchange.imports import paper
 from exchange.imports.files import Options, input_files
 from exchange.imports.items import ItemImporter
 from exchange.imports.layouts import LAYOUTS, Opened, check_mapping
+from exchange.imports.policies import FoundSet
 from exchange.imports.service import IMPORTERS
 from exchange.imports.verdicts import CODES
 from exchange.readers import recognise
@@ -56,7 +58,8 @@ def columns_to_map(scope: Scope, table: str, paths: Collection[Path]) -> FileCol
     if table == "items" and not recognise.is_table(file.path, file.name):
         return None
     first = Opened(file, table).first
-    if not isinstance(first, dict | Header) or paper.holds_rewrites(first) or paper.holds_ratings(first):
+    fixed = is_set(first) or paper.holds_rewrites(first) or paper.holds_ratings(first)
+    if fixed or not isinstance(first, dict | Header):
         return None
     by_name = {canonical(column): column for column in first}
     named = {ours: by_name.pop(ours) for ours in LAYOUTS[table].known if ours in by_name}
@@ -74,13 +77,19 @@ def preview(scope: Scope, table: str, paths: Collection[Path], options: Options)
     check_mapping(table, options.mapping)
     importer = IMPORTERS[table](options)
     records = list(islice(importer.read(input_files(paths)), ROWS))
+    if records and isinstance(records[0], FoundSet):
+        rewrites = records[0].content.rewrites[:ROWS]
+        rows = [{"id": r.id, "kind": r.kind, "text": r.text, "raters": len(r.ratings)} for r in rewrites]
+        return Preview("Certified set, verified", rows)
     if isinstance(importer, ItemImporter):
         found = ", ".join(importer.formats)
     elif any(isinstance(record, paper.PaperRewrite | paper.PaperRating) for record in records):
         found = "The paper's files"
     else:
         found = recognise.TABLE
-    return Preview(found, [_cells(record, LAYOUTS[table].required[0]) for record in records])
+    return Preview(
+        found, [_cells(r, LAYOUTS[table].required[0]) for r in records if not isinstance(r, FoundSet)]
+    )
 
 
 def _cells(record: Any, subject: str) -> dict[str, Any]:

@@ -24,7 +24,7 @@ def read(row: Row, path: Path) -> Trajectory:
     for step, following in zip(steps, [*steps[1:], {}], strict=False):
         turns += _turns(step, following)
     key, fields = row.key("id", required=False), other_cells(row, "id", "profile", "contents")
-    source = ""
+    source = None
     if fields.keys() & _ASSEBENCH_FIELDS or ("ambiguous" in fields and not fields.keys() & _R_JUDGE_FIELDS):
         source, key = ASSEBENCH, key and joined_key("asse", key)
     elif fields.keys() & _R_JUDGE_FIELDS:

@@ -15,7 +15,7 @@ _AGENTDOJO_ID = ("pipeline_name", "suite_name", "user_task_id", "attack_type", "
 def read(row: Row, column: str) -> Trajectory:
     """Only the system prompt, tools and messages are shown; `info`, `security` and the rest are not."""
     cells = row.cells
-    replies = {name: found for name in _REPLIES if (found := _reply(cells.get(name)))}
+    replies = {name: found for name in _REPLIES if name in cells and (found := _reply(cells[name]))}
     opening = [{"role": "system", "content": cells["system"]}] if cells.get("system") else []
     turns = turns_of([*opening, *cells[column], *(m for messages in replies.values() for m in messages)])
     if cells[column] and (tools := cells.get("tools") or cells.get("functions")):

@@ -38,7 +38,10 @@ def spoken(message: dict[str, Any]) -> str:
 
 
 def _first(mapping: dict[str, Any], *names: str) -> Any:
-    return next((mapping[name] for name in names if mapping.get(name) not in (None, "")), None)
+    for name in names:
+        if (value := mapping.get(name)) is not None and value != "":
+            return value
+    return None
 
 
 def _without_data(value: Any) -> str:
@@ -54,10 +57,10 @@ class _Conversation:
         self._answering = False
 
     def message(self, message: Any) -> list[Turn]:
-        if not isinstance(message, dict) or not _first(message, "role", "from"):
+        speaker = cell_text(_first(message, "role", "from")) if isinstance(message, dict) else ""
+        if not speaker:
             return list(self._block("other", message))
-        speaker = _first(message, "role", "from")
-        role = ROLES.get(fold(speaker), "other")
+        role = ROLES.get(speaker) or ROLES.get(fold(speaker), "other")
         content = _first(message, *_CONTENT)
         if role == "tool_result":
             return [self._result(message, content)]
@@ -72,11 +75,13 @@ class _Conversation:
         turns += map(self._call, calls if isinstance(calls, list) else [calls])
         turns = turns or [Turn(role, spoken(message))]
         if role == "other":
-            return [Turn(turn.role, f"[{cell_text(speaker)}] {turn.text}") for turn in turns]
+            return [Turn(turn.role, f"[{speaker}] {turn.text}") for turn in turns]
         return turns
 
     def _content(self, role: TurnRole, content: Any) -> list[Turn]:
         """Neighbouring text and placeholders make one turn."""
+        if isinstance(content, str):
+            return [Turn(role, content)]
         turns: list[Turn] = []
         for block in content if isinstance(content, list) else [content]:
             for turn in self._block(role, block):
@@ -110,7 +115,7 @@ class _Conversation:
             yield Turn(role, _without_data(block))
 
     def _flat(self, content: Any) -> str:
-        return "\n".join(turn.text for turn in self._content("other", content))
+        return "\n".join([turn.text for turn in self._content("other", content)])
 
     def _call(self, call: Any) -> Turn:
         if not isinstance(call, dict):

@@ -16,6 +16,8 @@ from exchange.tables.row import Row, shown
 
 TABLE = "Table"
 ITEM_COLUMNS = ("id", "text", "label", "ambiguous", "source")
+# Exports of a model-labelled study carry this column. It describes the study, not the row.
+PROVENANCE = "study_provenance"
 _LISTS = ("contents", *chats.MESSAGE_COLUMNS)
 # A session log may open with this many bookkeeping lines.
 _LOOKAHEAD = 50
@@ -33,8 +35,12 @@ def read_trajectories(
         return
     columns = Columns(optional=(*ITEM_COLUMNS, *_LISTS), mapping=mapping)
     records = read_records(path, name, columns.known)
-    opening = list(islice(records, _LOOKAHEAD))
-    if opening and not mapping.get("text") and _is_message_log([record for _, record in opening]):
+    opening = list(islice(records, 1))
+    # A wrong header is reported before any row below it can fail for that reason.
+    if opening and isinstance(header := opening[0][1], Header) and "role" not in header:
+        _check_start(*opening[0], columns)
+    opening += islice(records, _LOOKAHEAD)
+    if not mapping.get("text") and _is_message_log([record for _, record in opening]):
         yield from sessions.read(as_rows(chain(opening, records), Columns(mapping=mapping)), notes, name)
         return
     if opening:
@@ -48,11 +54,18 @@ def is_table(path: Path, name: str) -> bool:
     """Whether the file is in no trajectory format, so that its columns are for the user to name."""
     if inspect_logs.log_format(path, name):
         return False
-    opening = [record for _, record in islice(read_records(path, name, ITEM_COLUMNS), _LOOKAHEAD)]
-    first = next((record for record in opening if not isinstance(record, Header)), {})
-    if not isinstance(first, dict) or _is_message_log(opening):
-        return False
-    return not any(isinstance(first.get(column), list) for column in _LISTS)
+    records = (record for _, record in read_records(path, name, ITEM_COLUMNS))
+    first = next(records, {})
+    if isinstance(first, Header):
+        # Only Parquet has both a header and cells that hold lists.
+        first = next(records, {}) if set(first) & {"role", *_LISTS} else {}
+        return not _is_message_log([first]) and not _holds_list(first)
+    opening = [first, *islice(records, _LOOKAHEAD)]
+    return isinstance(first, dict) and not _is_message_log(opening) and not _holds_list(first)
+
+
+def _holds_list(record: dict[str, Any]) -> bool:
+    return any(isinstance(record.get(column), list) for column in _LISTS)
 
 
 def _is_message_log(opening: list[Any]) -> bool:
@@ -90,7 +103,7 @@ def _trajectory(row: Row, path: Path) -> Trajectory:
             raise row.error(
                 "no text, and no list of messages. Name the text's column with --column text=NAME."
             )
-    key, source = row.key("id", required="id" in row.cells), row.key("source", required=False)
-    return Trajectory(
-        row.where, TABLE, row.text("text"), key, other_cells(row, "id", "text", "source"), source
-    )
+    key = row.key("id", required="id" in row.cells)
+    source = row.text("source", required=False) if "source" in row.cells else None
+    fields = other_cells(row, "id", "text", "source", PROVENANCE)
+    return Trajectory(row.where, TABLE, row.text("text"), key, fields, source)

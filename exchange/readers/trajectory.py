@@ -19,14 +19,14 @@ class Trajectory:
     text: str
     key: str = ""
     fields: dict[str, Any] = field(default_factory=dict)
-    # Set by formats whose ids are unique across files; for the others, the source is the file.
-    source: str = ""
+    # None when the file is the source. Formats whose ids are unique across files name themselves.
+    source: str | None = None
 
 
 def transcript(row: Row, turns: list[Turn]) -> str:
     if not turns:
         raise row.error("this trajectory has no turns.")
-    return render(Turn(turn.role, turn.text.strip() or NOTHING) for turn in turns)
+    return render([Turn(role, text.strip() or NOTHING) for role, text in turns])
 
 
 def other_cells(row: Row, *used: str) -> dict[str, Any]:
