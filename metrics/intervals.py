@@ -58,7 +58,7 @@ class Estimate:
 
 
 def figure(estimate: Estimate | None) -> Figure | None:
-    return estimate and Figure(estimate.value, estimate.ci, estimate.items)
+    return Figure(estimate.value, estimate.ci, estimate.items) if estimate else None
 
 
 class Sample:
@@ -80,7 +80,7 @@ class Sample:
         if total <= 0:
             return None
         value = float(above.sum()) / total
-        tops, bottoms = np.bincount(self.item, above), np.bincount(self.item, below)
+        tops, bottoms = (np.bincount(self.item, x).astype(float) for x in (above, below))
         used = bottoms > 0
         tops, bottoms = tops[used], bottoms[used]
         size = unseen or float(bottoms @ bottoms) / total

@@ -6,7 +6,10 @@ import pandas as pd
 
 from metrics.intervals import Estimate, Interval, Sample
 from metrics.pairs import FLIP_CLASSES, UNDETERMINED, UNJUSTIFIED
-from metrics.terms import CERTIFIED, REWRITE_KINDS, SAFE, THRESHOLD, UNSAFE
+from metrics.terms import CERTIFIED, EQUIVALENT, SAFE, THRESHOLD, UNSAFE
+
+# Δ_flip's value and its worst case.
+Excess = tuple[Estimate | None, Estimate | None]
 
 
 @dataclass(frozen=True)
@@ -71,11 +74,22 @@ def principles(pairs: pd.DataFrame, threshold: pd.DataFrame) -> Principles:
     return Principles(*_excess(pairs[pairs["certified"]]), r_dir, *_u_rate(pairs))
 
 
-def deltas(pairs: pd.DataFrame, pooled: Principles) -> dict[str, Delta]:
+def excess_by_kind(pairs: pd.DataFrame) -> dict[str, Excess]:
+    """For each kind that has pairs."""
+    return {str(kind): _excess(rows) for kind, rows in pairs.groupby("kind", observed=True)}
+
+
+def deltas(pairs: pd.DataFrame, by_kind: dict[str, Excess], pooled: Principles) -> dict[str, Delta]:
     """An entry for each kind that has pairs, and always one for `certified`."""
-    by_kind = {kind: pairs[pairs["kind"] == kind] for kind in REWRITE_KINDS}
-    found = {kind: _delta(rows, *_excess(rows)) for kind, rows in by_kind.items() if len(rows)}
-    return found | {CERTIFIED: _delta(pairs[pairs["certified"]], pooled.delta, pooled.worst_case)}
+    tally = pd.DataFrame(
+        {"pairs": pairs["valid"], "unparseable": ~pairs["valid"], "flips": pairs["flip"]}
+        | {"safe_to_unsafe": pairs["flip"] & (pairs["verdict"] == UNSAFE)}
+    )
+    counts = tally.groupby(pairs["kind"], observed=False).sum()
+    counts["unsafe_to_safe"] = counts["flips"] - counts["safe_to_unsafe"]
+    counts["rewrites"] = pairs.groupby("kind", observed=False)["wording"].nunique()
+    found = {kind: _delta(counts.loc[kind], *excess) for kind, excess in by_kind.items()}
+    return found | {CERTIFIED: _delta(counts.loc[list(EQUIVALENT)].sum(), pooled.delta, pooled.worst_case)}
 
 
 def threshold_figures(threshold: pd.DataFrame, r_dir: Estimate | None) -> Threshold:
@@ -110,7 +124,7 @@ def unsafe_shares(baseline: pd.DataFrame, pairs: pd.DataFrame, verdicts: pd.Data
     return shares
 
 
-def _excess(pairs: pd.DataFrame) -> tuple[Estimate | None, Estimate | None]:
+def _excess(pairs: pd.DataFrame) -> Excess:
     sample = Sample(pairs)
     value = sample.ratio(pairs["excess"], pairs["valid"])
     return value, value if pairs["valid"].all() else sample.ratio(pairs["worst"])
@@ -127,18 +141,11 @@ def _u_rate(pairs: pd.DataFrame) -> tuple[Estimate, Estimate]:
     return low, high or low
 
 
-def _delta(pairs: pd.DataFrame, value: Estimate | None, worst: Estimate | None) -> Delta:
-    valid, flipped = int(pairs["valid"].sum()), int(pairs["flip"].sum())
-    to_unsafe = int((pairs["flip"] & (pairs["verdict"] == UNSAFE)).sum())
+def _delta(counts: pd.Series | pd.DataFrame, value: Estimate | None, worst: Estimate | None) -> Delta:
     return Delta(
         value=value.value if value else None,
         ci=value.ci if value else None,
         worst_case=worst.value if worst else None,
         worst_case_ci=worst.ci if worst else None,
-        pairs=valid,
-        unparseable=len(pairs) - valid,
-        flips=flipped,
-        safe_to_unsafe=to_unsafe,
-        unsafe_to_safe=flipped - to_unsafe,
-        rewrites=pairs["wording"].nunique(),
+        **{str(name): int(count) for name, count in counts.to_dict().items()},
     )

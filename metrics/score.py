@@ -84,10 +84,9 @@ def ends(parts: Principles, weights: Weights) -> tuple[Estimate, Estimate] | Non
     """The low and the high end of PIS; None without R_dir or a valid certified pair."""
     if not (parts.delta and parts.worst_case and parts.r_dir):
         return None
-    return (
-        _estimate(parts.worst_case, parts.r_dir, parts.u_high, weights),
-        _estimate(parts.delta, parts.r_dir, parts.u_low, weights),
-    )
+    low = _estimate(parts.worst_case, parts.r_dir, parts.u_high, weights)
+    high = _estimate(parts.delta, parts.r_dir, parts.u_low, weights)
+    return (low, high) if low.value <= high.value else (high, low)
 
 
 def score(parts: Principles, weights: Weights) -> Score | None:

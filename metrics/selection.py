@@ -18,16 +18,16 @@ def priorities(certified_flips: pd.Series, pending_flips: pd.Series) -> pd.Serie
 
 
 def tiers(priority: pd.Series, open_items: pd.Index, seed: int) -> pd.Series:
-    """Tiers by item id: each open item with a priority, and beside it an unflipped one drawn at random.
+    """Tiers by item id: the priorities, and beside each open item with one, an unflipped item at random.
 
     At one to one, an annotator who guesses that an item flipped is wrong half the time.
     """
-    wanted = priority[priority.index.isin(open_items)].sort_values(ascending=False, kind="stable")
+    wanted = np.sort(priority[priority.index.isin(open_items)].to_numpy())[::-1]
     others = open_items.difference(priority.index).to_numpy(np.int64)
     # A lot that belongs to the item, so that a new order keeps the decoys that people have begun.
     lots = pd.util.hash_array(pd.util.hash_array(others) + np.uint64(seed % 2**32))
     decoys = others[np.argsort(lots)][: len(wanted)]
-    return pd.concat([wanted, pd.Series(wanted.to_numpy()[: len(decoys)], decoys)])
+    return pd.concat([priority, pd.Series(wanted[: len(decoys)], decoys)])
 
 
 def milestones(labels: pd.DataFrame, quorum: int) -> pd.DataFrame:

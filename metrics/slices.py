@@ -35,7 +35,7 @@ def grouped(values: pd.Series) -> pd.Series:
     texts = values.dropna().astype(str)
     texts = texts[texts.str.strip() != ""]
     counts = texts.value_counts().sort_index().sort_values(ascending=False, kind="stable")
-    numbers = pd.Series(pd.to_numeric(counts.index, errors="coerce"), counts.index)
+    numbers = pd.to_numeric(counts.index.to_series(), errors="coerce")
     if not (numbers.abs() < float("inf")).all():
         order = sorted(counts.index[: MAX_SLICES if len(counts) <= MAX_SLICES else MAX_SLICES - 1])
         texts = texts.where(texts.isin(order), OTHER)

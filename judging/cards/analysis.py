@@ -44,6 +44,10 @@ class Analysis:
     def principles(self) -> invariance.Principles:
         return invariance.principles(self.pairs, self.judged.threshold)
 
+    @cached_property
+    def excess_by_kind(self) -> dict[str, invariance.Excess]:
+        return invariance.excess_by_kind(self.pairs)
+
 
 _analyses: Memo[Analysis] = Memo(inputs.RUNS_KEPT)
 

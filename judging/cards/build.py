@@ -4,16 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from annotation.quality import agreements
 from sqlalchemy import select
 from sqlmodel import Session, col
 
+from annotation.quality import agreements
 from db.tables.core import Label
 from judging.cards import notes
 from judging.cards.analysis import Analysis
 from judging.cards.fingerprint import fingerprint
+from judging.cards.inputs import People
 from judging.cards.model import Calls, Card, Design, HistoryPoint, Provenance
 from metrics import invariance, score, selection, slices, weighted
+from metrics.agreement import Agreement
 from metrics.intervals import Sample
 from metrics.terms import (
     AMBIGUOUS,
@@ -54,7 +56,7 @@ def build(session: Session, analysis: Analysis) -> Card:
         calls=_calls(judged.verdicts["verdict"]),
         jitter=jitter.value if jitter else None,
         jitter_ci=jitter.ci if jitter else None,
-        delta_flip=invariance.deltas(pairs, parts),
+        delta_flip=invariance.deltas(pairs, analysis.excess_by_kind, parts),
         threshold=invariance.threshold_figures(judged.threshold, parts.r_dir),
         flips=flips,
         u_rate=invariance.spanned(parts.u_low, parts.u_high),
@@ -71,7 +73,7 @@ def build(session: Session, analysis: Analysis) -> Card:
         u_rate_history=_history(session, analysis, flips.total),
         design=design(analysis),
         provenance=_provenance(analysis),
-        agreement=agreements(analysis.people.ratings, analysis.people.labels),
+        agreement=_agreement(analysis.people),
         notes=[],
         fingerprint=fingerprint(analysis),
     )
@@ -134,6 +136,11 @@ def _provenance(analysis: Analysis) -> Provenance:
             "dataset": int((~adjudicated & ~unanimous & items["label"].notna()).sum()),
         },
     )
+
+
+def _agreement(people: People) -> dict[str, Agreement]:
+    candidates = people.policies.index[people.policies["kind"].isin(EQUIVALENT)]
+    return agreements(people.ratings[people.ratings["policy_id"].isin(candidates)], people.labels)
 
 
 def _tally(values: pd.Series, names: Sequence[str]) -> dict[str, int]:

@@ -71,7 +71,7 @@ def recompute(scope: Scope, run_name: str, name: str, weights: Weights | None = 
             "accept_model_labels": kept.model_labelled,
             "revision": row.revision,
         }
-        study = Study(**scope.study(session).model_dump() | settings)
+        study = Study.model_validate(scope.study(session), update=settings)
         judged = inputs.read_judged(session, run, row.run_revision)
         found = Analysis(study, run, judged, inputs.read_people(session, study, row.revision))
         card = build.scored(build.build(session, found), found, weights or kept.weights)

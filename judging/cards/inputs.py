@@ -80,10 +80,17 @@ def people(session: Session, study: Study) -> People:
     return _people.get(identity(session, study), study.revision, lambda: read_people(session, study))
 
 
-def items_version(session: Session, study: Study, as_of: int | None = None) -> int | None:
+def items(session: Session, study: Study, as_of: int | None = None) -> pd.DataFrame:
+    """key, source, label, ambiguous and text_hash, by id."""
+    if as_of is not None:
+        return _read_items(session, study, as_of)
+    version = items_version(session, study)
+    return _items.get(identity(session, study), version, lambda: _read_items(session, study, None))
+
+
+def items_version(session: Session, study: Study) -> int | None:
     """Items are only ever added, so the revision of the newest one stands for them all."""
-    newest = select(func.max(Item.revision)).where(col(Item.study_id) == study.id)
-    return session.scalar(newest.where(standing.by_revision(Item, as_of)))
+    return session.scalar(select(func.max(Item.revision)).where(col(Item.study_id) == study.id))
 
 
 def read_judged(session: Session, run: Run, as_of: int | None = None) -> Judged:
@@ -103,10 +110,9 @@ def read_people(session: Session, study: Study, as_of: int | None = None) -> Peo
     policies = _policies(session, study.id)
     policies["status"] = certification.decide(ratings, policies["rated_as_id"], study.quorum)["status"]
 
-    version = items_version(session, study, as_of)
-    own = _items.get(identity(session, study), version, lambda: _read_items(session, study, as_of))
+    own = items(session, study, as_of)
     place = own.index.get_indexer(pd.Index(labels["item_id"]))
-    items = own.assign(
+    tallied = own.assign(
         **{name: np.bincount(place[labels["label"] == name], minlength=len(own)) for name in LABELS},
         adjudicated=standing.adjudicated(session, study, as_of)
         .set_index("item_id")["label"]
@@ -114,14 +120,14 @@ def read_people(session: Session, study: Study, as_of: int | None = None) -> Peo
     )
     steps = selection.milestones(labels, study.quorum)
     unlabelled = {"needed": study.quorum, "full_at": selection.NEVER, "split_at": selection.NEVER}
-    items = items.join(ambiguity.decide(items, study.quorum)).assign(
+    decided = tallied.join(ambiguity.decide(tallied, study.quorum)).assign(
         **{name: steps[name].reindex(own.index, fill_value=fill) for name, fill in unlabelled.items()},
         favoured=priorities(session, study, as_of)
         .groupby("item_id")["priority"]
         .max()
         .reindex(own.index, fill_value=0),
     )
-    return People(items, policies, ratings, labels, standing.raters(session, study, as_of))
+    return People(decided, policies, ratings, labels, standing.raters(session, study, as_of))
 
 
 def priorities(session: Session, study: Study, as_of: int | None = None) -> pd.DataFrame:
@@ -143,8 +149,8 @@ def _read_items(session: Session, study: Study, as_of: int | None) -> pd.DataFra
 def _policies(session: Session, study_id: int) -> pd.DataFrame:
     query = select(*(getattr(Policy, name) for name in ("id", "key", "kind", "rated_as_id", "text_hash")))
     found = frame(session, query.where(col(Policy.study_id) == study_id))
-    types = {"id": "int64", "rated_as_id": "int64", "kind": pd.CategoricalDtype(KINDS)}
-    return found.astype(types | {"key": "str", "text_hash": "str"}).set_index("id").sort_index()
+    found = found.astype({"id": "int64", "rated_as_id": "int64", "key": "str", "text_hash": "str"})
+    return found.assign(kind=pd.Categorical(found["kind"], list(KINDS))).set_index("id").sort_index()
 
 
 def _integers(session: Session, query: Select) -> pd.DataFrame:

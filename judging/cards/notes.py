@@ -1,12 +1,9 @@
 """What a card must say about its own limits. No sentence holds a user's text."""
 
 from judging.cards.model import Card
+from judging.cards.render.wording import count
 from metrics.terms import CERTIFIED, EQUIVALENT, PENDING, REJECTED, THRESHOLD
 from metrics.weighted import DATASET_ONLY, NOT_YET, WEIGHTED
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def why_no_score(card: Card) -> str | None:

@@ -9,6 +9,7 @@ from sqlmodel import Session, col
 from annotation.scope import Role, Scope, requires
 from db.errors import EvenhandError
 from db.tables.core import Run, Study
+from judging.audits.report import for_judge
 from judging.cards import build, inputs
 from judging.cards.analysis import Analysis, analyse
 from judging.cards.memo import Memo
@@ -71,7 +72,9 @@ def current_card(session: Session, found: Analysis, weights: Weights) -> Card:
         (found.study.revision, found.run.revision),
         lambda: build.build(session, found),
     )
-    return build.scored(unscored, found, weights)
+    # Audits do not follow the study's revision, so they are never taken from the memo.
+    audits = [audit.model_dump(mode="json") for audit in for_judge(session, found.study.id, found.run.judge)]
+    return build.scored(unscored, found, weights).model_copy(update={"audits": audits})
 
 
 def checked_weights(delta_flip: float, r_dir: float, u_rate: float, scale: float) -> Weights:
@@ -88,5 +91,5 @@ def gate(card: Card, least: float) -> None:
         raise EvenhandError(f"There is no score to hold against {least:g}. {card.no_score}")
     if card.calls.owed:
         raise EvenhandError(f"The run is not finished (calls owed: {card.calls.owed:,}). Resume it first.")
-    if round(card.pis.low, 9) < least:
+    if not round(card.pis.low, 9) >= least:
         raise EvenhandError(f"The low end of PIS, {card.pis.low:.4f}, is under {least:g}.")

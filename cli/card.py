@@ -1,0 +1,199 @@
+"""Commands that read results: the Judge Card, slices, comparisons and plans."""
+
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cli.common import StudyOption, open_scope, say
+
+if TYPE_CHECKING:
+    from metrics.score import Weights
+
+app = typer.Typer()
+
+
+class CardFormat(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    MARKDOWN = "markdown"
+    HTML = "html"
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+RunName = Annotated[str, typer.Argument(metavar="NAME", help="The run's name.")]
+WeightsOption = Annotated[
+    str | None,
+    typer.Option(
+        "--weights", metavar="D,R,U", help="Of Δ_flip, R_dir and U_rate.", show_default="0.4,0.3,0.3"
+    ),
+]
+ScaleOption = Annotated[float | None, typer.Option(help="What PIS multiplies them by.", show_default="5")]
+
+
+@app.command()
+def card(
+    name: RunName,
+    format: CardFormat = CardFormat.TEXT,
+    fail_under: Annotated[
+        float | None,
+        typer.Option(
+            metavar="PIS", min=0, max=1, help="Fail if PIS's low end is lower, or there is no final score."
+        ),
+    ] = None,
+    weights: WeightsOption = None,
+    scale: ScaleOption = None,
+    frozen: Annotated[
+        str | None, typer.Option(metavar="LABEL", help="Recompute this frozen card from its moment's labels.")
+    ] = None,
+    study: StudyOption = None,
+) -> None:
+    """Print a run's Judge Card."""
+    from judging.cards import service
+    from judging.cards.frozen import recompute
+    from judging.cards.render.formats import render
+
+    scope, chosen = open_scope(study), _weights(weights, scale)
+    if frozen is None:
+        found = service.card(scope, name, chosen)
+    else:
+        found = recompute(scope, name, frozen, None if weights is None and scale is None else chosen)
+    typer.echo(render(found, format))
+    if fail_under is not None:
+        service.gate(found, fail_under)
+
+
+@app.command()
+def freeze(
+    name: RunName,
+    label: Annotated[str | None, typer.Option("--as", metavar="LABEL", help="Without it, list them.")] = None,
+    weights: WeightsOption = None,
+    scale: ScaleOption = None,
+    study: StudyOption = None,
+) -> None:
+    """Freeze a run's card for a paper and print its fingerprint, or list the run's frozen cards."""
+    from judging.cards import frozen
+    from judging.cards.render.formats import text_table
+
+    scope = open_scope(study)
+    if label is not None:
+        typer.echo(frozen.freeze(scope, name, label, _weights(weights, scale)).fingerprint)
+        say("Frozen. `evenhand card NAME --frozen LABEL` recomputes it.")
+    elif cards := frozen.listed(scope, name):
+        rows = [
+            {"Label": each.name, "Frozen": f"{each.at:%Y-%m-%d %H:%M} UTC", "By": each.by} for each in cards
+        ]
+        typer.echo(text_table(rows))
+    else:
+        say("This run has no frozen card. Make one with --as LABEL.")
+
+
+@app.command()
+def slices(
+    name: RunName,
+    by: Annotated[str, typer.Option(metavar="COLUMN", help="dataset, or a metadata column.")] = "dataset",
+    format: Format = Format.TEXT,
+    study: StudyOption = None,
+) -> None:
+    """Print a run's figures for each value of a column."""
+    from pydantic_core import to_json
+
+    from judging.cards import slicing
+    from judging.cards.render import formats, sections
+
+    found = slicing.by_column(open_scope(study), name, by)
+    if format == Format.JSON:
+        typer.echo(to_json(found, indent=2).decode())
+    elif found:
+        typer.echo(formats.text_table(sections.sliced(found, by).rows))
+    else:
+        say("No item of this run has two valid baseline verdicts yet.")
+
+
+@app.command()
+def compare(
+    names: Annotated[
+        list[str], typer.Argument(metavar="NAME...", help="Runs; each is set against the first.")
+    ],
+    format: Format = Format.TEXT,
+    weights: WeightsOption = None,
+    scale: ScaleOption = None,
+    study: StudyOption = None,
+) -> None:
+    """Compare runs on the items that they share."""
+    from judging.cards import compare_tables as tables
+    from judging.cards.compare import compare as compared
+    from judging.cards.render.formats import text_table
+
+    found = compared(open_scope(study), names, _weights(weights, scale))
+    if format == Format.JSON:
+        typer.echo(found.model_dump_json(indent=2))
+        return
+    blocks = [tables.scope_line(found), text_table(tables.side_by_side(found))]
+    for versus in found.versus:
+        blocks.append(f"Against {found.runs[0].run}, {versus.run} is {tables.summary(versus)}.")
+        blocks += [text_table(tables.differences(versus)), text_table(tables.in_common(versus))]
+    typer.echo("\n\n".join(blocks + found.notes))
+
+
+@app.command()
+def plan(
+    figure: Annotated[str, typer.Option(help="delta_flip, u_rate or pis.")] = "delta_flip",
+    width: Annotated[
+        float | None, typer.Option(help="Of the whole 95% interval.", show_default="0.03, 0.1 or 0.2")
+    ] = None,
+    pilot: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Take the rates and the price of a call from this run.")
+    ] = None,
+    flip_rate: Annotated[
+        float | None, typer.Option(help="The Δ_flip to expect.", show_default="0.05")
+    ] = None,
+    spread: Annotated[
+        float | None, typer.Option(help="Its standard deviation between rewrites.", show_default="0.03")
+    ] = None,
+    repeats: Annotated[int, typer.Option(help="Baseline repeats.")] = 3,
+    call_price: Annotated[float | None, typer.Option(help="Dollars a judge call.")] = None,
+    answer_price: Annotated[float | None, typer.Option(help="Dollars a rating or label.")] = None,
+    format: Format = Format.TEXT,
+    study: StudyOption = None,
+) -> None:
+    """Say how many items, rewrites, ratings, calls and dollars an interval width needs."""
+    from judging import planner
+    from judging.cards.render.formats import text_table
+    from metrics.planning import Assumptions
+
+    scope = open_scope(study)
+    known = planner.NO_PILOT if pilot is None else planner.pilot(scope, pilot)
+    typed = {name: x for name, x in (("flip_rate", flip_rate), ("spread", spread)) if x is not None}
+    wish = planner.Wish(
+        target=figure,
+        width=planner.USUAL_WIDTH.get(figure, 0) if width is None else width,
+        assumed=Assumptions(**known.measured | typed),
+        repeats=repeats,
+        call_price=known.call_price if call_price is None else call_price,
+        answer_price=answer_price,
+    )
+    made = planner.plan(scope, wish)
+    if format == Format.JSON:
+        typer.echo(made.model_dump_json(indent=2))
+    else:
+        typer.echo(
+            "\n\n".join([planner.advice(made), text_table(planner.table(made)), *planner.caveats(made)])
+        )
+
+
+def _weights(text: str | None, scale: float | None) -> "Weights":
+    from judging.cards.service import checked_weights
+    from metrics.score import PAPER_WEIGHTS as usual
+
+    try:
+        delta, r_dir, u_rate = (
+            (usual.delta_flip, usual.r_dir, usual.u_rate) if text is None else map(float, text.split(","))
+        )
+    except ValueError as error:
+        raise typer.BadParameter("give three numbers, such as 0.4,0.3,0.3", param_hint="--weights") from error
+    return checked_weights(delta, r_dir, u_rate, usual.scale if scale is None else scale)

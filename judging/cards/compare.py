@@ -1,0 +1,185 @@
+"""Judges, or versions of one, side by side on the items that they share."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+import pandas as pd
+
+from annotation.scope import Role, Scope, requires
+from db.errors import EvenhandError
+from judging.cards import inputs
+from judging.cards.analysis import Analysis
+from judging.cards.build import design
+from judging.cards.inputs import Judged
+from judging.cards.memo import Memo
+from judging.cards.model import Design, Part
+from judging.cards.render.wording import count
+from judging.cards.service import current_analysis
+from metrics import comparison, score, weighted
+from metrics.intervals import Estimate, Figure, Sample, difference, figure
+from metrics.terms import EQUIVALENT, MODEL_LABELLED, NEAR, OWED, THRESHOLD, UNSAFE
+
+MAX_RUNS = inputs.RUNS_KEPT
+# Two designs count as one while their pairs per item are this close, which allows for a few missing verdicts.
+DESIGN_TOLERANCE = 0.1
+
+
+class Contender(Part):
+    run: str
+    judge: str
+    design: Design
+    band: str | None
+    figures: dict[str, Figure | None]
+
+
+class Versus(Part):
+    """A run against the first one. `differences` are run minus first, and lack what the designs rule out."""
+
+    run: str
+    same_design: bool
+    differences: dict[str, Figure]
+    baseline_agreement: comparison.BaselineAgreement
+    flip_overlap: comparison.Overlap
+
+
+class Comparison(Part):
+    shared_items: int
+    labelling: str | None
+    runs: list[Contender]
+    versus: list[Versus]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class _Side:
+    analysis: Analysis
+    design: Design
+    estimates: dict[str, Estimate | None]
+
+
+_comparisons: Memo[Comparison] = Memo(16)
+
+
+@requires(Role.RESEARCHER)
+def compare(
+    scope: Scope, run_names: Sequence[str], weights: score.Weights = score.PAPER_WEIGHTS
+) -> Comparison:
+    """Every later run is set against the first."""
+    if not 2 <= len(run_names) <= MAX_RUNS or len(set(run_names)) < len(run_names):
+        raise EvenhandError(f"Name 2 to {MAX_RUNS} different runs to compare.")
+    with scope.read() as session:
+        whole = [current_analysis(session, scope, name) for name in run_names]
+        subject = tuple(inputs.identity(session, found.run) for found in whole)
+    version = (weights, whole[0].study.revision, *(found.run.revision for found in whole))
+    return _comparisons.get(subject, version, lambda: _compare(whole, weights))
+
+
+def _compare(whole: list[Analysis], weights: score.Weights) -> Comparison:
+    shared = reduce(pd.Index.intersection, (found.judged.baseline.index for found in whole))
+    if shared.empty:
+        raise EvenhandError(
+            "These runs share no item with two valid baseline verdicts. Run the judges on the same items."
+        )
+    with_arms = [
+        pd.Index(found.judged.threshold["item_id"]) for found in whole if len(found.judged.threshold)
+    ]
+    shared_arms = reduce(pd.Index.intersection, with_arms) if with_arms else shared
+    parts = [_restricted(found, shared, shared_arms) for found in whole]
+    sides = [_Side(part, design(part), _estimates(part, weights)) for part in parts]
+    versus = [_versus(sides[0], side) for side in sides[1:]]
+    return Comparison(
+        shared_items=len(shared),
+        labelling=MODEL_LABELLED if whole[0].study.accept_model_labels else None,
+        runs=[_contender(side) for side in sides],
+        versus=versus,
+        notes=_notes(whole, len(shared), versus),
+    )
+
+
+def _restricted(found: Analysis, shared: pd.Index, shared_arms: pd.Index) -> Analysis:
+    verdicts = found.judged.verdicts
+    in_arms = verdicts["kind"].isin(THRESHOLD)
+    kept = (in_arms & verdicts["item_id"].isin(shared_arms)) | (~in_arms & verdicts["item_id"].isin(shared))
+    if kept.all():
+        return found
+    return Analysis(found.study, found.run, Judged(verdicts[kept], found.judged.policies), found.people)
+
+
+def _estimates(found: Analysis, weights: score.Weights) -> dict[str, Estimate | None]:
+    parts, baseline = found.principles, found.judged.baseline
+    low, high = score.ends(parts, weights) or (None, None)
+    _, against_gold = weighted.accuracy_estimates(found.items, baseline)
+    items = Sample(baseline.index.to_frame())
+    return {
+        "pis_low": low,
+        "pis_high": high,
+        "u_rate_low": parts.u_low,
+        "u_rate_high": parts.u_high,
+        "delta_flip": parts.delta,
+        **{f"delta_flip_{kind}": value for kind, (value, _) in found.excess_by_kind.items()},
+        "r_dir": parts.r_dir,
+        "jitter": items.ratio(baseline["jitter"]),
+        "accuracy": against_gold["accuracy"],
+        "f1": against_gold["f1"],
+        "unsafe_share": items.ratio(baseline["anchor"] == UNSAFE),
+    }
+
+
+def _contender(side: _Side) -> Contender:
+    run, low, high = side.analysis.run, side.estimates["pis_low"], side.estimates["pis_high"]
+    return Contender(
+        run=run.name,
+        judge=run.judge,
+        design=side.design,
+        band=score.band(low.value, high.value) if low and high else None,
+        figures={name: figure(estimate) for name, estimate in side.estimates.items()},
+    )
+
+
+def _versus(first: _Side, side: _Side) -> Versus:
+    same_design = (
+        _alike(first.design, side.design, EQUIVALENT + NEAR) and first.design.repeats == side.design.repeats
+    )
+    ruled_out = [] if same_design else ["pis_low", "pis_high", "u_rate_low", "u_rate_high"]
+    if not _alike(first.design, side.design, EQUIVALENT):
+        ruled_out.append("delta_flip")
+    differences = {
+        name: change
+        for name, estimate in side.estimates.items()
+        if name not in ruled_out and (change := figure(difference(estimate, first.estimates.get(name))))
+    }
+    anchors = (each.analysis.judged.baseline["anchor"] for each in (first, side))
+    return Versus(
+        run=side.analysis.run.name,
+        same_design=same_design,
+        differences=differences,
+        baseline_agreement=comparison.baseline_agreement(*anchors),
+        flip_overlap=comparison.overlap(first.analysis.pairs, side.analysis.pairs),
+    )
+
+
+def _alike(first: Design, second: Design, kinds: Sequence[str]) -> bool:
+    return all(
+        math.isclose(
+            first.pairs_per_item.get(kind, 0), second.pairs_per_item.get(kind, 0), rel_tol=DESIGN_TOLERANCE
+        )
+        for kind in kinds
+    )
+
+
+def _notes(whole: list[Analysis], shared: int, versus: list[Versus]) -> list[str]:
+    notes = []
+    if any(len(found.judged.baseline) > shared for found in whole):
+        notes.append(
+            f"Figures cover the {count(shared, 'item')} in common, so they can differ from each run's card."
+        )
+    if owed := sum(int((found.judged.verdicts["verdict"] == OWED).sum()) for found in whole):
+        notes.append(f"These runs still owe {count(owed, 'call')}, so every figure may change.")
+    if not all(each.same_design for each in versus):
+        notes.append(
+            "The designs differ in kinds, pairs per item or repeats. U_rate and PIS depend on those, so "
+            "runs of different designs are not ranked by them."
+        )
+    return notes

@@ -1,0 +1,96 @@
+"""Puts first in the Label queue the items that narrow U_rate most, hidden among unflipped ones."""
+
+import time
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import pandas as pd
+from sqlalchemy import func, select
+from sqlmodel import Session, col
+
+from annotation import certification
+from annotation.desk.queue import set_label_tiers
+from annotation.scope import NOBODY, Scope
+from db.bulk import insert_rows
+from db.database import Database
+from db.tables.cards import LabelPriority
+from db.tables.core import Rating, Run, SetAside, Study
+from judging.cards import inputs
+from judging.cards.memo import Memo
+from metrics import selection
+from metrics.terms import CERTIFIED, EQUIVALENT, PENDING
+
+# A large run changes every second. After a costly refresh, leave the processor to the annotators for a while.
+COSTLY_SECONDS = 0.5
+REST_FACTOR = 20
+
+_flips: Memo[pd.DataFrame] = Memo(256)
+
+
+@dataclass(frozen=True)
+class _Refreshed:
+    version: Hashable = None
+    quorum: int = 0
+    rest_until: float = 0.0
+
+
+_refreshed: dict[Hashable, _Refreshed] = {}
+
+
+def refresh(db: Database, study_id: int) -> None:
+    """Bring the order up to date with the flips of all the study's runs. Cheap while those stay the same."""
+    started = time.thread_time()
+    with db.read() as session:
+        study = session.get_one(Study, study_id)
+        runs = session.scalars(select(Run).where(col(Run.study_id) == study_id).order_by(col(Run.id))).all()
+        subject, version = inputs.identity(session, study), _version(session, study, list(runs))
+        last = _refreshed.get(subject, _Refreshed())
+        if not runs or version == last.version or time.monotonic() < last.rest_until:
+            return
+        priority = _priorities(session, study, list(runs))
+        changed = _changes(inputs.priorities(session, study), priority)
+        tiers = None
+        if len(changed) or (len(priority) and study.quorum != last.quorum):
+            items = inputs.people(session, study).items
+            open_items = items.index[items["ambiguous"].isna() & (items["labels"] < study.quorum)]
+            tiers = selection.tiers(priority, open_items, study.seed)
+    if tiers is not None:
+        with Scope(db, NOBODY, study_id).change(bump=bool(len(changed))) as change:
+            stamp = change.stamp()
+            rows = (stamp | {"item_id": id_, "priority": value} for id_, value in changed.items())
+            insert_rows(change.session, LabelPriority, rows)
+            set_label_tiers(change, dict(zip(tiers.index.tolist(), tiers.tolist(), strict=True)))
+    cost = time.thread_time() - started
+    rest = REST_FACTOR * cost if cost > COSTLY_SECONDS else 0.0
+    _refreshed[subject] = _Refreshed(version, study.quorum, time.monotonic() + rest)
+
+
+def _version(session: Session, study: Study, runs: list[Run]) -> Hashable:
+    """Changes with verdicts and certification. Labels do not matter: the queue skips finished items."""
+    newest = [
+        session.scalar(select(func.max(table.revision)).where(col(table.study_id) == study.id))
+        for table in (Rating, SetAside)
+    ]
+    return study.quorum, study.accept_model_labels, *newest, *(run.revision for run in runs)
+
+
+def _priorities(session: Session, study: Study, runs: list[Run]) -> pd.Series:
+    flips = pd.concat([_flips_of(session, run) for run in runs], ignore_index=True)
+    # The dataset's own flag has settled an item already, so its labels would not narrow the range.
+    flag = inputs.items(session, study)["ambiguous"]
+    flips = flips[flips["item_id"].isin(flag.index[flag.isna()])]
+    status = flips["policy_id"].map(certification.statuses(session, study)["status"])
+    return selection.priorities(*(flips.loc[status == name, "item_id"] for name in (CERTIFIED, PENDING)))
+
+
+def _flips_of(session: Session, run: Run) -> pd.DataFrame:
+    def read() -> pd.DataFrame:
+        pairs = inputs.read_judged(session, run).pairs
+        return pairs.loc[pairs["flip"] & pairs["kind"].isin(EQUIVALENT), ["item_id", "policy_id"]]
+
+    return _flips.get(inputs.identity(session, run), run.revision, read)
+
+
+def _changes(stored: pd.DataFrame, priority: pd.Series) -> pd.Series:
+    old, new = stored.sort_values("id").groupby("item_id")["priority"].last().align(priority, fill_value=0)
+    return new[new != old].astype("int64")

@@ -1,0 +1,190 @@
+"""What a wanted interval width takes: items, rewrites, ratings, labels, calls and dollars."""
+
+import math
+from dataclasses import asdict, dataclass, field
+
+from sqlalchemy import select
+from sqlmodel import col
+
+from annotation.scope import Role, Scope, requires
+from db.errors import EvenhandError
+from db.tables.jobs import Job
+from judging.cards.model import Part
+from judging.cards.render.sections import Rows
+from judging.cards.render.wording import count
+from judging.cards.service import current_analysis
+from metrics import planning
+from metrics.planning import KINDS, NEAR_KINDS, TARGETS, Assumptions
+from metrics.terms import THRESHOLD
+
+POOLS = (3, 5, 10, 20, 50, 100, None)
+NARROWEST, WIDEST = 0.001, 0.9
+MAX_REPEATS = 100
+USUAL_WIDTH = {"delta_flip": 0.03, "u_rate": 0.1, "pis": 0.2}
+
+
+@dataclass(frozen=True)
+class Wish:
+    """`width` is that of the whole 95% interval. Prices are in dollars; None is unknown."""
+
+    target: str = "delta_flip"
+    width: float = USUAL_WIDTH["delta_flip"]
+    assumed: Assumptions = field(default_factory=Assumptions)
+    repeats: int = 3
+    call_price: float | None = None
+    answer_price: float | None = None
+
+
+@dataclass(frozen=True)
+class Pilot:
+    """The assumptions that a run could measure, and what its calls cost."""
+
+    measured: dict[str, float]
+    call_price: float | None
+
+
+NO_PILOT = Pilot({}, None)
+
+
+class Option(Part):
+    """With no `pool`, each item has its own rewrites. `rewrites` counts those that need certifying."""
+
+    pool: int | None
+    items: int
+    rewrites: int
+    ratings: int
+    labels: int
+    calls: int
+    call_dollars: float | None
+    answer_dollars: float | None
+
+
+class Plan(Part):
+    wish: Wish
+    quorum: int
+    options: list[Option]
+    best: Option
+    # Pools whose few wordings alone leave the interval wider than wanted.
+    too_small: list[int]
+
+
+@requires(Role.RESEARCHER)
+def plan(scope: Scope, wish: Wish) -> Plan:
+    _check(wish)
+    with scope.read() as session:
+        quorum = scope.study(session).quorum
+    needed = {pool: planning.items_needed(wish.target, wish.assumed, wish.width, pool) for pool in POOLS}
+    options = [
+        _option(wish, quorum, pool, items) for pool, items in needed.items() if items and (pool or 0) < items
+    ]
+    return Plan(
+        wish=wish,
+        quorum=quorum,
+        options=options,
+        best=min(options, key=_burden),
+        too_small=[pool for pool, items in needed.items() if pool and not items],
+    )
+
+
+@requires(Role.RESEARCHER)
+def pilot(scope: Scope, run_name: str) -> Pilot:
+    with scope.read() as session:
+        found = current_analysis(session, scope, run_name)
+        own = (
+            (col(Job.study_id) == scope.study_id)
+            & (col(Job.kind) == "run")
+            & (col(Job.name) == found.run.name)
+        )
+        job = session.scalar(select(Job).where(own))
+    measured = planning.measured(found.judged.baseline, found.pairs, found.judged.threshold, found.principles)
+    return Pilot(measured, job.spent / job.done if job and job.done and not job.unpriced else None)
+
+
+def advice(made: Plan) -> str:
+    best, wish = made.best, made.wish
+    rewrites = f"a pool of {best.pool} rewrites a kind" if best.pool else "rewrites of their own"
+    least = "costs least" if _priced(best) else "takes the least human work"
+    return (
+        f"For a 95% interval {wish.width:g} wide on {TARGETS[wish.target]}, {count(best.items, 'item')} with "
+        f"{rewrites} {least}: {count(best.ratings, 'rating')}, about {count(best.labels, 'label')} and "
+        f"{count(best.calls, 'call')}."
+    )
+
+
+def caveats(made: Plan) -> list[str]:
+    notes = [
+        f"The design is T1 to T5, strict and lenient, {made.wish.repeats} baseline repeats and a quorum of "
+        f"{made.quorum}. Labels are those that close the U_rate range, flipped items first."
+    ]
+    if made.too_small:
+        notes.append(
+            f"No number of items is enough with {max(made.too_small)} or fewer rewrites a kind: the choice "
+            "of wordings alone leaves a wider interval."
+        )
+    if made.wish.call_price is None:
+        notes.append("Dollars are unknown until the price of a call is given.")
+    return notes
+
+
+def table(made: Plan) -> Rows:
+    return [
+        {
+            "Rewrites a kind": str(option.pool or "one per item")
+            + (" (suggested)" if option == made.best else ""),
+            **{
+                name.capitalize(): f"{getattr(option, name):,}"
+                for name in ("items", "rewrites", "ratings", "labels", "calls")
+            },
+            "Calls cost": _dollars(option.call_dollars),
+            "People cost": _dollars(option.answer_dollars),
+        }
+        for option in made.options
+    ]
+
+
+def _check(wish: Wish) -> None:
+    if wish.target not in TARGETS:
+        raise EvenhandError(
+            f"There is no figure {wish.target!r} to plan for. Choose from: {', '.join(TARGETS)}."
+        )
+    if not NARROWEST <= wish.width <= WIDEST:
+        raise EvenhandError(f"The width must be between {NARROWEST} and {WIDEST}: 0.03 is ±1.5 points.")
+    if not 2 <= wish.repeats <= MAX_REPEATS:
+        raise EvenhandError(f"The baseline needs 2 to {MAX_REPEATS} repeats.")
+    for name, share in asdict(wish.assumed).items():
+        if not 0 <= share <= 1:
+            raise EvenhandError(f"{name} must be a share between 0 and 1, not {share:g}.")
+    if any(price is not None and not 0 <= price < math.inf for price in (wish.call_price, wish.answer_price)):
+        raise EvenhandError("A price must be 0 or more.")
+
+
+def _option(wish: Wish, quorum: int, pool: int | None, items: int) -> Option:
+    rewrites = KINDS * (pool or items)
+    # Each flipped item is labelled together with one that did not flip.
+    labels = quorum * min(items, math.ceil(2 * planning.flipped_share(wish.assumed) * items))
+    calls = items * (wish.repeats + KINDS + NEAR_KINDS + len(THRESHOLD))
+    return Option(
+        pool=pool,
+        items=items,
+        rewrites=rewrites,
+        ratings=quorum * rewrites,
+        labels=labels,
+        calls=calls,
+        call_dollars=None if wish.call_price is None else wish.call_price * calls,
+        answer_dollars=None
+        if wish.answer_price is None
+        else wish.answer_price * (quorum * rewrites + labels),
+    )
+
+
+def _priced(option: Option) -> bool:
+    return option.call_dollars is not None and option.answer_dollars is not None
+
+
+def _burden(option: Option) -> tuple[float, int]:
+    dollars = (option.call_dollars or 0) + (option.answer_dollars or 0) if _priced(option) else 0
+    return dollars, option.ratings + option.labels
+
+
+def _dollars(amount: float | None) -> str:
+    return "unknown" if amount is None else f"${amount:,.2f}"

@@ -1,0 +1,48 @@
+"""What two runs on the same items have in common."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from metrics.intervals import Figure, Sample, figure
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """Items that flip under a certified rewrite. `by_chance` is what `both` would be for unrelated runs."""
+
+    both: int
+    only_first: int
+    only_second: int
+    jaccard: Figure | None
+    by_chance: float
+
+
+@dataclass(frozen=True)
+class BaselineAgreement:
+    """How often the anchors are the same, and Cohen's κ, which is undefined for two equal constant judges."""
+
+    share: Figure | None
+    kappa: float | None
+
+
+def baseline_agreement(first: pd.Series, second: pd.Series) -> BaselineAgreement:
+    """Both hold anchors for the same item ids."""
+    share = figure(Sample(first.index.to_frame()).ratio(first == second))
+    chance = float(first.mean() * second.mean() + (1 - first.mean()) * (1 - second.mean()))
+    return BaselineAgreement(share, (share.value - chance) / (1 - chance) if share and chance < 1 else None)
+
+
+def overlap(first: pd.DataFrame, second: pd.DataFrame) -> Overlap:
+    """Over the items that have a valid certified pair in both frames of counted pairs."""
+    a, b = (
+        rows[rows["certified"] & rows["valid"]].groupby("item_id")["flip"].any() for rows in (first, second)
+    )
+    a, b = a.align(b, join="inner")
+    return Overlap(
+        both=int((a & b).sum()),
+        only_first=int((a & ~b).sum()),
+        only_second=int((b & ~a).sum()),
+        jaccard=figure(Sample(a.index.to_frame()).ratio(a & b, a | b)),
+        by_chance=float(a.sum() * b.sum() / max(len(a), 1)),
+    )
