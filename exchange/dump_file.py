@@ -24,6 +24,7 @@ MANIFEST = "manifest.json"
 UNPACKED_BYTES = 64 * 1024 * limits.MB
 _BATCH_BYTES = limits.MB
 _BROKEN_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, NotImplementedError, RuntimeError)
+_WRITTEN_AS: dict[type, set[type]] = {datetime: {str}, float: {float, int}, dict: {dict, list}}
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=datetime.isoformat).encode
 
 Holds = Literal["study", "database"]
@@ -112,10 +113,9 @@ class Reader:
             raise self.damaged(f"{table.name}: {error}") from error
 
     def _typed(self, column: Column[Any], values: Sequence[Any]) -> Sequence[Any]:
-        if isinstance(column.type, JSON):
-            return values
-        kind = getattr(column.type, "impl_instance", column.type).python_type
-        allowed = {datetime: {str}, float: {float, int}}.get(kind, {kind})
+        stored_as = getattr(column.type, "impl_instance", column.type)
+        kind = dict if isinstance(stored_as, JSON) else stored_as.python_type
+        allowed = _WRITTEN_AS.get(kind, {kind})
         wrong = self.damaged(f"{column} holds a value of the wrong type")
         if not set(map(type, values)) <= allowed | ({type(None)} if column.nullable else set()):
             raise wrong

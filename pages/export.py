@@ -13,7 +13,7 @@ from annotation.scope import Role, Scope
 from exchange import archive
 from exchange.certified import build, forms, verify
 from exchange.certified.model import CAVEAT, CertifiedSet, Rewrite
-from exchange.exports.service import RUN_TABLES, export_table
+from exchange.exports.service import RUN_TABLES, STUDY_TABLES, export_table
 from exchange.imports.files import Uploads
 from exchange.tables.write import FORMATS
 from judging.cards import service as cards
@@ -120,23 +120,33 @@ def _evidence(found: CertifiedSet, rewrite: Rewrite) -> None:
 
 
 def _tables(scope: Scope) -> None:
-    runs = [run.name for run in cards.runs(scope)]
-    with st.container(horizontal=True, vertical_alignment="bottom", gap="large"):
-        suffix = st.segmented_control("Format", FORMATS, default="csv", required=True, format_func=str.upper)
-        run = st.selectbox(
-            "Run, for the last three", runs, width=320, placeholder="No runs yet", disabled=not runs
-        )
-    for table, holds in _TABLES.items():
-        of_run = table in RUN_TABLES
-        name = _file_name(scope, f"{run}-{table}" if of_run else table, suffix)
-        with st.container(horizontal=True, vertical_alignment="center"):
-            make = partial(_made, name, partial(export_table, scope, table, run=run))
-            widgets.download(table.capitalize(), make, name, width=130, disabled=of_run and not runs)
-            st.markdown(f":gray[{holds}]")
+    suffix = st.segmented_control("Format", FORMATS, default="csv", required=True, format_func=str.upper)
+    of_study, of_run = (column.container(border=True, height="stretch") for column in st.columns(2))
+    with of_study:
+        st.markdown("**The study**")
+        for table in STUDY_TABLES:
+            _table(scope, table, suffix)
+    with of_run:
+        st.markdown("**A run**")
+        if runs := [run.name for run in cards.runs(scope)]:
+            run = st.selectbox("Run", runs, label_visibility="collapsed")
+            for table in RUN_TABLES:
+                _table(scope, table, suffix, run)
+        else:
+            st.info("Verdicts, flips and raw replies come with the first run.")
+            widgets.link("runs", "Start a run :material/arrow_forward:")
     st.caption(
-        "Items, policies, ratings, labels and verdicts import back unchanged. Cells that begin like formulas stay "
-        "text in a spreadsheet. XLSX is the slowest to make, and holds a million rows at most."
+        "Items, policies, ratings, labels and verdicts import back unchanged. Cells that begin like formulas "
+        "stay text in a spreadsheet. XLSX is the slowest to make, and holds a million rows at most."
     )
+
+
+def _table(scope: Scope, table: str, suffix: str, run: str | None = None) -> None:
+    name = _file_name(scope, f"{run}-{table}" if run else table, suffix)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        make = partial(_made, name, partial(export_table, scope, table, run=run))
+        widgets.download(table.capitalize(), make, name, width=120)
+        st.caption(_TABLES[table])
 
 
 def _archive(scope: Scope) -> None:
@@ -144,15 +154,15 @@ def _archive(scope: Scope) -> None:
     with out, widgets.attempt():
         st.subheader("Archive this study", anchor=False)
         st.markdown(
-            "One file that restores into any Evenhand and gives the same cards: every answer with its history, "
-            "raw replies, frozen cards and audits. It holds **raters' names and notes**, but no accounts or keys."
+            "One file that restores into any Evenhand and gives the same cards: every answer with its "
+            "history, raw replies, frozen cards and audits. It holds **raters' names and notes**, but no "
+            "accounts or keys."
         )
-        if st.button("Make the archive", type="primary"):
-            name = _file_name(scope, "archive", "zip")
-            content = _made(
-                name, partial(archive.write, scope, progress=_bar("Archiving", archive.size(scope)))
-            )
-            widgets.download(f"Download ({len(content) / 1e6:,.1f} MB)", lambda: content, name)
+        if st.button("Make the archive"):
+            name, progress = _file_name(scope, "archive", "zip"), _bar("Archiving", archive.size(scope))
+            content = _made(name, partial(archive.write, scope, progress=progress))
+            size = f"{max(len(content) / 1e6, 0.1):,.1f} MB"
+            widgets.download(f"Download ({size})", lambda: content, name, type="primary")
     with back, widgets.attempt():
         st.subheader("Restore an archive", anchor=False)
         if scope.may(Role.OWNER):
@@ -162,12 +172,14 @@ def _archive(scope: Scope) -> None:
 
 
 def _restore(scope: Scope) -> None:
-    file = st.file_uploader(f"It becomes a new study. {archive.AFTER_RESTORE}", ["zip"])
+    st.markdown(f"It becomes a new study. {archive.AFTER_RESTORE}")
+    file = st.file_uploader("Archive", ["zip"], label_visibility="collapsed")
     name = st.text_input("Name of the new study", placeholder="As archived")
     if st.button("Restore", disabled=file is None) and file:
         upload = Uploads([(file.name, file)], as_folder=False)
         with st.spinner("Restoring…", show_time=True):
             restored = archive.restore(scope, upload.paths[0], name.strip() or None)
+        st.toast("Restored. You are now in the new study.", icon=":material/check:")
         widgets.switch_study(restored.study_id)
 
 

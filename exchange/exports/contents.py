@@ -11,12 +11,9 @@ from annotation import ambiguity, standing
 from annotation.standing import SUBJECT, VALUES, AnswerTable
 from db.tables.core import Gold, Item, Label, Policy, Rater, Rating, Study
 from exchange.exports.sheet import Sheet, sheet_of, stream
-from exchange.readers.recognise import ITEM_COLUMNS
+from exchange.readers.recognise import ITEM_COLUMNS, PROVENANCE
 from exchange.tables.grid import canonical
 from metrics.terms import LABELS, MODEL
-
-# In every table of a study that accepts answers by models.
-PROVENANCE = "study_provenance"
 
 
 def items(session: Session, study: Study) -> Sheet:

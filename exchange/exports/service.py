@@ -12,6 +12,7 @@ from db.bulk import batches
 from db.tables.core import Study
 from exchange.exports import contents, judged
 from exchange.exports.sheet import Sheet
+from exchange.readers.recognise import PROVENANCE
 from exchange.tables.write import format_of, write_rows
 from metrics.terms import MODEL_LABELLED
 
@@ -59,5 +60,5 @@ def export_table(
                 yield from ((*row, MODEL_LABELLED) for row in batch) if marked else batch
                 progress(len(batch))
 
-        count = write_rows(target, [*sheet.columns, contents.PROVENANCE] if marked else sheet.columns, rows())
+        count = write_rows(target, [*sheet.columns, PROVENANCE] if marked else sheet.columns, rows())
     return Written(count, sheet.notes + ([f"This study is {MODEL_LABELLED}."] if marked else []))
