@@ -38,6 +38,7 @@ class NewPolicy:
     replaces: str | None = None
     author: str = ""
     origin: str = ""
+    retired: bool = False
     where: str = ""
 
 
@@ -175,7 +176,7 @@ class _Shelf:
             "item_id": None if new.item is None else self.items[new.item],
             "author": person_key(new.author),
             "origin": storable(new.origin),
-            "retired": False,
+            "retired": new.retired and new.kind != BASE,
         }
 
     def _free_key(self, kind: str) -> str:

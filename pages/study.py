@@ -21,7 +21,7 @@ def render(scope: Scope) -> None:
     tabs = {
         "Items": _items,
         "Policies": _policies,
-        "Ratings and labels": _answers,
+        "Answers from elsewhere": _answers,
         "Settings": _settings,
         "New study": _new_study,
     }
@@ -68,7 +68,7 @@ def _policies(scope: Scope) -> None:
     saved = policies.principal_texts(scope)
     with st.form("policies", border=False):
         st.caption(
-            "A new base policy retires the rewrites of the old one, and is refused once there are labels or runs."
+            "A new base retires the rewrites of the old one, and is refused once there are labels or runs."
             if saved
             else "Nothing is saved yet. These are our starter policies: edit them, or paste your own."
         )
@@ -85,8 +85,8 @@ def _policies(scope: Scope) -> None:
 
 
 def _answers(scope: Scope) -> None:
-    st.caption("Bring in answers that were collected elsewhere. Your own team works on Certify and Label.")
-    upload.render(scope, st.radio("What the file holds", ["ratings", "labels"], horizontal=True))
+    st.caption("Only for work done outside Evenhand. Your own team works on Certify and Label.")
+    upload.render(scope, st.radio("What the file holds", ["ratings", "labels", "verdicts"], horizontal=True))
 
 
 def _settings(scope: Scope) -> None:
