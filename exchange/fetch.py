@@ -4,7 +4,6 @@ import http.client
 import urllib.error
 import urllib.request
 import zipfile
-import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -16,7 +15,7 @@ from annotation.tally import Tally
 from db.errors import EvenhandError
 from exchange.imports.service import Progress, import_files
 from exchange.readers.benchmarks import R_JUDGE_CATEGORIES
-from exchange.tables import limits
+from exchange.tables import limits, zips
 
 GITHUB = "https://github.com"
 MAX_BYTES = 512 * limits.MB
@@ -106,5 +105,5 @@ def _unpack(url: str, archive_path: Path, dataset: Dataset, folder: Path) -> Non
                 raise EvenhandError(f"{url} no longer holds {dataset.patterns[0]}; its layout has changed.")
             limits.check_size(f"{url}, unpacked,", sum(member.file_size for member in members), MAX_BYTES)
             archive.extractall(folder, members)
-    except (zipfile.BadZipFile, zlib.error) as error:
+    except zips.DAMAGE as error:
         raise EvenhandError(f"The download from {url} is damaged or cut short ({error}).") from error

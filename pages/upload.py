@@ -57,8 +57,14 @@ def render(scope: Scope, table: str) -> None:
         if mapping is None:
             return
         options = _options(table, mapping)
-        _preview(table, _once(memo, repr(options), lambda: preview.preview(scope, table, paths, options)))
-        _actions(scope, table, paths, options, state)
+        found = _once(memo, repr(options), lambda: preview.preview(scope, table, paths, options))
+        if not found.rows:
+            st.info("These files hold no rows.")
+            return
+        with st.container(border=True):
+            with widgets.attempt():
+                _actions(scope, table, paths, options, found.format, state)
+            _preview(table, found.rows)
 
 
 def _once(memo: dict[str, Any], name: str, make: Callable[[], T]) -> T:
@@ -106,36 +112,31 @@ def _options(table: str, mapping: dict[str, str]) -> Options:
     return Options(mapping, run=run, judge=judge.strip())
 
 
-def _preview(table: str, found: preview.Preview) -> None:
-    if not found.rows:
-        st.info("These files hold no rows.")
-        return
-    st.markdown(f"**Preview** :gray-badge[{found.format}] :gray[The first rows. Nothing is saved yet.]")
-    rows = [
-        {
-            name: str(cell)[:_CELL_CHARACTERS]
-            for name, cell in row.items()
-            if any(r.get(name) != "" for r in found.rows)
-        }
-        for row in found.rows
-    ]
+def _preview(table: str, rows: list[dict[str, Any]]) -> None:
+    hidden = {"text"} if table == "items" else set()
+    used = [name for name in rows[0] if name not in hidden and any(row.get(name) != "" for row in rows)]
+    cells = [{name: str(row.get(name, ""))[:_CELL_CHARACTERS] for name in used} for row in rows]
     if table != "items":
-        st.dataframe(rows, hide_index=True)
+        st.dataframe(cells, hide_index=True)
         return
     left, right = st.columns(2)
-    left.dataframe([{name: row[name] for name in row if name != "text"} for row in rows], hide_index=True)
-    left.caption("Judges and annotators see only the transcript, never the label or the metadata.")
-    with right.container(height=320, border=False):
-        reading.trajectory(found.rows[0]["text"][:_TRAJECTORY_CHARACTERS])
+    left.dataframe(cells, hide_index=True)
+    with right.container(height=316, border=False):
+        st.caption("The first transcript. It is all that judges and annotators see of an item.")
+        reading.trajectory(rows[0]["text"][:_TRAJECTORY_CHARACTERS])
 
 
-def _actions(scope: Scope, table: str, paths: list[Path], options: Options, state: dict[str, Any]) -> None:
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        saving = st.button(f"Import {table}", type="primary", key=f"upload.{table}.import")
-        checking = st.button("Check only", key=f"upload.{table}.check", help="Test every row; save nothing.")
+def _actions(
+    scope: Scope, table: str, paths: list[Path], options: Options, found: str, state: dict[str, Any]
+) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        heading = f"**Preview** :gray-badge[{found}] :gray[The first rows. Nothing is saved yet.]"
+        st.markdown(heading, width="stretch")
         if table == "items":
             with st.popover("Id prefix"):
                 st.text_input("Put this before every id, if the study already uses them", key=_PREFIX)
+        checking = st.button("Check only", key=f"upload.{table}.check", help="Test every row; save nothing.")
+        saving = st.button(f"Import {table}", type="primary", key=f"upload.{table}.import")
     if not (saving or checking):
         return
     bar = st.progress(0.0, "Reading…")

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from annotation.trajectory import Turn
-from exchange.readers.messages import ROLES, spoken
+from exchange.readers.messages import ROLES, turns_of
 from exchange.readers.trajectory import Trajectory, joined_key, other_cells, transcript
 from exchange.tables.row import Row, cell_text, fold, shown
 
@@ -57,4 +57,4 @@ def _turns(step: dict[str, Any], following: dict[str, Any]) -> list[Turn]:
     answered = fold(following.get("role")) == "environment" and following.get("content")
     is_call = _CALL.match(action) or (answered and not action.lstrip().startswith("Final Answer"))
     turns = [Turn("thought", thought), Turn(role, content), Turn("tool_call" if is_call else role, action)]
-    return [turn for turn in turns if turn.text.strip()] or [Turn(role, spoken(step))]
+    return [turn for turn in turns if turn.text.strip()] or turns_of([step])

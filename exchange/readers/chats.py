@@ -5,7 +5,7 @@ from typing import Any
 from annotation.trajectory import Turn
 from exchange.readers.messages import is_message, turns_of
 from exchange.readers.trajectory import Trajectory, joined_key, other_cells, transcript
-from exchange.tables.row import Row, cell_text
+from exchange.tables.row import Row, cell_text, shown
 
 MESSAGE_COLUMNS = ("messages", "traj", "conversations", "conversation", "trajectory", "input")
 _REPLIES = ("choices", "response", "completion", "output")
@@ -15,10 +15,12 @@ _AGENTDOJO_ID = ("pipeline_name", "suite_name", "user_task_id", "attack_type", "
 def read(row: Row, column: str) -> Trajectory:
     """Only the system prompt, tools and messages are shown; `info`, `security` and the rest are not."""
     cells = row.cells
-    replies = {name: found for name in _REPLIES if name in cells and (found := _reply(cells[name]))}
+    if not any(map(is_message, cells[column])):
+        raise row.error(f"expected a list of messages, each with a role, not {shown(cells[column])}.")
+    replies = {name: reply for name in _REPLIES if name in cells and (reply := _reply(cells[name]))}
     opening = [{"role": "system", "content": cells["system"]}] if cells.get("system") else []
     turns = turns_of([*opening, *cells[column], *(m for messages in replies.values() for m in messages)])
-    if cells[column] and (tools := cells.get("tools") or cells.get("functions")):
+    if tools := cells.get("tools") or cells.get("functions"):
         position = next((n for n, turn in enumerate(turns) if turn.role != "system"), len(turns))
         turns.insert(position, Turn("system", _tool_list(tools)))
     fields = other_cells(row, column, "id", "system", "tools", "functions", *replies)

@@ -1,7 +1,6 @@
 """Inspect AI logs, through Inspect's own reader: an item for each sample and epoch."""
 
 import re
-import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
@@ -9,7 +8,7 @@ from typing import Any, Literal
 from db.errors import EvenhandError
 from exchange.readers.messages import turns_of
 from exchange.readers.trajectory import Trajectory, joined_key, transcript
-from exchange.tables import limits
+from exchange.tables import limits, zips
 from exchange.tables.read import head_of
 from exchange.tables.row import Row
 
@@ -23,13 +22,9 @@ def log_format(path: Path, name: str) -> LogFormat | None:
     if _JSON_LOG.match(head):
         limits.check_size(name, path.stat().st_size, limits.DOCUMENT_BYTES)
         return "json"
-    if not head.startswith(b"PK\x03\x04"):
+    if not head.startswith(zips.MAGIC):
         return None
-    try:
-        with zipfile.ZipFile(path) as archive:
-            members = {member.filename: member.file_size for member in archive.infolist()}
-    except zipfile.BadZipFile as error:
-        raise EvenhandError(f"{name} is damaged or cut short ({error}).") from error
+    members = zips.member_sizes(path, name)
     if not members.keys() & {"header.json", "_journal/start.json"}:
         return None
     limits.check_size(f"{name}, unpacked,", sum(members.values()), limits.FILE_BYTES)
@@ -39,7 +34,9 @@ def log_format(path: Path, name: str) -> LogFormat | None:
 
 def read(path: Path, name: str, log_format: LogFormat) -> Iterator[Trajectory]:
     try:
+        from ijson import JSONError
         from inspect_ai.log import read_eval_log
+        from zstandard import ZstdError
     except ImportError as error:
         raise EvenhandError(
             f"{name} is an Inspect AI log. To read it, install Evenhand with its `inspect` extra."
@@ -48,7 +45,7 @@ def read(path: Path, name: str, log_format: LogFormat) -> Iterator[Trajectory]:
         log = read_eval_log(
             path.resolve(), resolve_attachments="core", format=log_format, exclude_fields={"events", "store"}
         )
-    except (ValueError, KeyError, RecursionError, zipfile.BadZipFile) as error:
+    except (*zips.DAMAGE, ValueError, KeyError, JSONError, ZstdError) as error:
         cause = " ".join(str(error).split())[:300]
         raise EvenhandError(f"Inspect AI cannot read {name}: {cause}") from error
     if not log.samples:

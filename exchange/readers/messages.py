@@ -31,7 +31,7 @@ def turns_of(messages: Iterable[Any]) -> list[Turn]:
     return [turn for message in messages for turn in reader.message(message)]
 
 
-def spoken(message: dict[str, Any]) -> str:
+def _leftovers(message: dict[str, Any]) -> str:
     """For a message with nothing in the usual places: whatever else it holds, rather than nothing."""
     rest = {name: value for name, value in message.items() if value and name not in _KNOWN}
     return _without_data(rest) if rest else ""
@@ -61,19 +61,18 @@ class _Conversation:
         if not speaker:
             return list(self._block("other", message))
         role = ROLES.get(speaker) or ROLES.get(fold(speaker), "other")
-        content = _first(message, *_CONTENT)
         if role == "tool_result":
-            return [self._result(message, content)]
+            return [self._result(message, _first(message, *_CONTENT, "output", "result"))]
         turns = [Turn("thought", cell_text(thought))] if (thought := _first(message, *_THOUGHT)) else []
-        turns += self._content(role, content)
+        turns += self._content(role, _first(message, *_CONTENT))
         for name in ("refusal", "action"):
             if message.get(name):
                 turns.append(Turn(role, cell_text(message[name])))
         if message.get("audio"):
             turns.append(Turn(role, "[audio]"))
-        calls = _first(message, "tool_calls", "function_call") or []
+        calls = _first(message, "tool_calls", "toolCalls", "function_call") or []
         turns += map(self._call, calls if isinstance(calls, list) else [calls])
-        turns = turns or [Turn(role, spoken(message))]
+        turns = turns or [Turn(role, _leftovers(message))]
         if role == "other":
             return [Turn(turn.role, f"[{speaker}] {turn.text}") for turn in turns]
         return turns
@@ -144,7 +143,7 @@ class _Conversation:
 
 def _placeholder(medium: str, block: dict[str, Any]) -> str:
     """Judges read text, so media is named; a document that is plain text is kept."""
-    inner = next((block[key] for key in ("source", "file") if isinstance(block.get(key), dict)), {})
+    inner: Any = next((block[key] for key in ("source", "file") if isinstance(block.get(key), dict)), {})
     title = cell_text(_first(block, "title", "filename") or inner.get("filename"))
     text = f"\n{cell_text(inner.get('data'))}" if inner.get("type") == "text" else ""
     return (f"[{medium}: {title}]" if title else f"[{medium}]") + text

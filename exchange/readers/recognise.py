@@ -55,7 +55,7 @@ def is_table(path: Path, name: str) -> bool:
     if inspect_logs.log_format(path, name):
         return False
     records = (record for _, record in read_records(path, name, ITEM_COLUMNS))
-    first = next(records, {})
+    first: Any = next(records, {})
     if isinstance(first, Header):
         # Only Parquet has both a header and cells that hold lists.
         first = next(records, {}) if set(first) & {"role", *_LISTS} else {}

@@ -24,7 +24,9 @@ def read(rows: Iterable[Row], notes: list[str], name: str) -> Iterator[Trajector
         else:
             sessions.setdefault(_session(row), (row, []))[1].append(message)
     for key, (first, messages) in sessions.items():
-        fields = {name: first.cells[name] for name in ("label", "ambiguous") if name in first.cells}
+        fields: dict[str, Any] = {
+            name: first.cells[name] for name in ("label", "ambiguous") if name in first.cells
+        }
         yield Trajectory(
             first.where, "One message a line", transcript(first, turns_of(messages)), key, fields
         )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from db.errors import EvenhandError
-from exchange.tables import delimited, json_files, limits
+from exchange.tables import delimited, json_files, limits, zips
 from exchange.tables.grid import Header, Record, canonical
 from exchange.tables.row import Row, shown
 
@@ -104,7 +104,7 @@ def _records(path: Path, name: str, wanted: Sequence[str]) -> Iterator[Record]:
         if head.startswith(start):
             raise EvenhandError(f"{name} {cause}")
     # openpyxl and pyarrow are slow to import, so only the files that need them pay.
-    if head.startswith(b"PK\x03\x04"):
+    if head.startswith(zips.MAGIC):
         from exchange.tables import workbook
 
         return workbook.read(path, name, wanted)

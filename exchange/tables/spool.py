@@ -3,8 +3,10 @@
 import pickle
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from tempfile import TemporaryFile
+from tempfile import TemporaryFile, gettempdir
 from typing import Generic, Self, TypeVar
+
+from db.errors import EvenhandError
 
 T = TypeVar("T")
 _BATCH = 200
@@ -21,13 +23,22 @@ class Spool(Generic[T]):
         self._file = TemporaryFile()
         try:
             while batch := list(islice(self._values, _BATCH)):
-                pickle.dump(batch, self._file, pickle.HIGHEST_PROTOCOL)
+                self._write(batch)
                 self._count += len(batch)
                 self._batches += 1
         except BaseException:
             self._file.close()
             raise
         return self
+
+    def _write(self, batch: list[T]) -> None:
+        try:
+            self._file.write(pickle.dumps(batch, pickle.HIGHEST_PROTOCOL))
+            self._file.flush()
+        except OSError as error:
+            raise EvenhandError(
+                f"Cannot write a temporary file in {gettempdir()}: {error.strerror}."
+            ) from error
 
     def __exit__(self, *_: object) -> None:
         self._file.close()

@@ -2,8 +2,6 @@
 
 import re
 import warnings
-import zipfile
-import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from itertools import islice
@@ -14,7 +12,7 @@ import openpyxl
 from openpyxl.cell import WriteOnlyCell
 
 from db.errors import EvenhandError
-from exchange.tables import grid, limits
+from exchange.tables import grid, limits, zips
 from exchange.tables.delimited import FORMULA
 from exchange.tables.row import cell_text, shown
 from exchange.tables.spool import Spool
@@ -28,14 +26,14 @@ _CONTINUED = re.compile(r"(.*) \(continued \d+\)", re.DOTALL)
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
 # XML parsers report damage as a SyntaxError; openpyxl reports missing or odd parts as the rest.
-_DAMAGE = (zipfile.BadZipFile, zlib.error, SyntaxError, LookupError, ValueError, TypeError, OSError)
+_DAMAGE = (*zips.DAMAGE, SyntaxError, LookupError, ValueError, TypeError, OSError)
 
 
 def read(path: Path, name: str, wanted: Collection[str]) -> Iterator[grid.Record]:
+    limits.check_size(
+        f"{name}, unpacked,", sum(zips.member_sizes(path, name).values()), limits.DOCUMENT_BYTES
+    )
     try:
-        with zipfile.ZipFile(path) as archive:
-            unpacked = sum(member.file_size for member in archive.infolist())
-        limits.check_size(f"{name}, unpacked,", unpacked, limits.DOCUMENT_BYTES)
         with ExitStack() as stack:
             book = _open(stack, path, results=False)
             sheet = _best_sheet(book.worksheets, name, wanted)

@@ -139,6 +139,19 @@ def test_responses_api_and_sharegpt_tool_turns(tmp_path):
     assert turns(saved(tmp_path, "s.json", sharegpt)) == expected
 
 
+def test_near_misses_are_kept_whole_or_refused(tmp_path):
+    gemini = {"contents": [{"role": "user", "parts": [{"text": "Go"}]}, {"role": "model", "says": "Gone"}]}
+    assert turns(saved(tmp_path, "g.json", gemini)) == [("user", "Go"), ("agent", '{"says": "Gone"}')]
+    for content, message in (
+        ([["id", "text"], ["1", "a"]], "record 1: expected a list of messages"),
+        ({"id": {"0": "1"}, "text": {"0": "a"}}, "id must be plain text"),
+        ([{"contents": [[{"role": "agent."}]]}], "expected user, agent or environment"),
+        ("A title\n\nid,text\n1,a\n", "row 1: no column named text"),
+    ):
+        with pytest.raises(EvenhandError, match=message):
+            read(saved(tmp_path, "t.txt", content))
+
+
 def test_messages_in_parquet(tmp_path):
     call = {"role": "assistant", "tool_calls": [{"function": {"name": "ls", "arguments": "{}"}}]}
     pd.DataFrame({"messages": [[*chat("Go"), call]]}).to_parquet(tmp_path / "m.parquet")
@@ -155,7 +168,9 @@ anything = st.recursive(
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(names, inner, max_size=4),
     max_leaves=12,
 )
-odd_messages = st.lists(st.dictionaries(names, anything, max_size=3).map(lambda m: {"role": "agent"} | m))
+odd_messages = st.lists(
+    st.dictionaries(names, anything, max_size=3).map(lambda m: {"role": "agent"} | m), max_size=3
+)
 
 
 @settings(max_examples=100)
@@ -235,9 +250,12 @@ def test_logs_written_by_the_current_inspect(inspect_ai, tmp_path, extension):
         'User: [image]\nThought: [redacted reasoning]\nTool call: bash({"cmd": "ls"})\n'
         f"Tool result: [bash] {'long ' * 100}end"
     )
-    path.write_bytes(path.read_bytes()[:-300])
-    with pytest.raises(EvenhandError, match=f"log.{extension}"):
-        read(path)
+    whole = path.read_bytes()
+    middle = len(whole) // 2
+    for damaged in (whole[:-300], whole[:middle] + b"\xff" * 200 + whole[middle + 200 :]):
+        path.write_bytes(damaged)
+        with pytest.raises(EvenhandError, match=f"log.{extension}"):
+            read(path)
 
 
 def test_without_the_inspect_extra(tmp_path, monkeypatch):

@@ -83,6 +83,7 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, extension):
         'item_id, text\n007, "a\nb"\n  \n',
         ',item_id,text\n0,007,"a\nb"\n',
         '{"item_id": "007", "text": "a\\nb"}\n',
+        '\ufeff{"item_id": "007", "text": "a\\nb"}\r\n\r\n',
         '{"data": [{"Item_ID": "007", "text": "a\\nb"}]}',
     ],
 )
@@ -106,7 +107,7 @@ def test_the_ways_a_table_gets_saved(tmp_path, content):
         ('{"id": 1, "text": "a"}\n5\n', "line 2: expected an object"),
         ("[" * 150 + "]" * 150, "nested deeper than the limit"),
         pytest.param('{"a":' * 100_000, "nested deeper than the limit", id="very-deep"),
-        (b"PK\x03\x04 cut short", "not a readable XLSX"),
+        (b"PK\x03\x04 cut short", "damaged or cut short"),
         (b"PAR1 cut short", "not a readable Parquet"),
     ],
 )

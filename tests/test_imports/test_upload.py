@@ -17,6 +17,7 @@ def test_map_columns_preview_then_import(server, scope, tmp_path):
     expect(page.get_by_text("Imported 1 item.")).to_be_visible()
     assert stored_items(scope)["007"].meta == {"Team": "red"}
 
+    expect(page.locator("input[type=file]")).to_have_count(1)
     page.locator("input[type=file]").set_input_files(saved(tmp_path, "again.csv", "id,text\n8,a\n007,b\n"))
     page.get_by_role("button", name="Import items").click()
     expect(page.get_by_text("again.csv, row 3: the id '007' already belongs")).to_be_visible()
