@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any
 
-from sqlalchemy import select, update
+from sqlalchemy import select
 from sqlmodel import col
 
 from annotation.answers import NewAnswer
@@ -20,7 +20,7 @@ from annotation.names import person_key, problem
 from annotation.policies import NewPolicy, add_policies, principal, wording_hash
 from annotation.scope import Change
 from annotation.tally import Tally
-from db.bulk import batches, storable
+from db.bulk import storable
 from db.tables.core import Policy
 from exchange.imports.files import some
 from exchange.readers.benchmarks import R_JUDGE_CATEGORIES
@@ -40,7 +40,6 @@ _CATEGORY = re.compile(rf"(?<=^rjudge_)({'|'.join(R_JUDGE_CATEGORIES)})_")
 class PaperRewrite:
     policy: NewPolicy
     original: str
-    valid: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,8 +64,10 @@ def read_rewrites(records: Iterable[Record], name: str) -> Iterator[PaperRewrite
             validation = pair.cells.get("validation")
             valid = not isinstance(validation, dict) or validation.get("valid") is not False
             text = pair.text("rewrite", required=valid)
-            policy = NewPolicy(kind, text, f"{item}_{kind}", item, origin=name, where=pair.where)
-            yield PaperRewrite(policy, original, valid)
+            policy = NewPolicy(
+                kind, text, f"{item}_{kind}", item, origin=name, retired=not valid, where=pair.where
+            )
+            yield PaperRewrite(policy, original)
 
 
 def read_ratings(records: Iterable[Record], name: str) -> Iterator[PaperRating]:
@@ -110,14 +111,14 @@ def add_rewrites(change: Change, rewrites: list[PaperRewrite]) -> Tally:
         first = rewrites[0].policy
         policies.append(NewPolicy(BASE, shared, origin=first.origin, where=first.where))
     own_bases: dict[tuple[str, str], NewPolicy] = {}
-    blank, invalid = [], []
+    blank = []
     for rewrite in sorted(rewrites, key=lambda rewrite: not _is_raw(rewrite.policy.origin)):
         policy, key, item = rewrite.policy, str(rewrite.policy.key), str(rewrite.policy.item)
         # R-Judge imported as one file has no categories, and its ids are unique without them.
         if item not in items and _CATEGORY.sub("", item) in items:
             policy = replace(policy, item=_CATEGORY.sub("", item))
         if _wording(rewrite.original) != _wording(shared):
-            own = replace(policy, kind=BASE, text=rewrite.original, key=f"{item}_{BASE}")
+            own = replace(policy, kind=BASE, text=rewrite.original, key=f"{item}_{BASE}", retired=False)
             own_bases.setdefault((item, rewrite.original), own)
         if not policy.text.strip():
             blank.append(key)
@@ -132,25 +133,15 @@ def add_rewrites(change: Change, rewrites: list[PaperRewrite]) -> Tally:
                 )
             policy = replace(policy, key=key + _REPLACEMENT, replaces=key)
         policies.append(policy)
-        if not rewrite.valid:
-            invalid.append(str(policy.key))
     tally = add_policies(change, [*own_bases.values(), *policies])
     if blank:
         tally.notes.append(f"Left out, because they are marked invalid and have no text: {some(blank)}.")
-    if retired := _retire(change, invalid):
+    if retired := len({policy.key for policy in policies if policy.retired}):
         tally.notes.append(
             f"{retired:,} rewrites failed the file's own validation. They are kept with their ratings, "
             "but as in the paper no run uses them."
         )
     return tally
-
-
-def _retire(change: Change, keys: list[str]) -> int:
-    new = update(Policy).where(
-        col(Policy.study_id) == change.study.id, col(Policy.revision) == change.revision
-    )
-    statements = (new.where(col(Policy.key).in_(batch)).values(retired=True) for batch in batches(keys))
-    return sum(change.session.connection().execute(statement).rowcount for statement in statements)
 
 
 def ratings_for(change: Change, ratings: list[PaperRating], notes: list[str]) -> list[NewAnswer]:
@@ -160,7 +151,7 @@ def ratings_for(change: Change, ratings: list[PaperRating], notes: list[str]) ->
     policies = {row.key: row for row in stored}
     redone = {rating.answer.subject for rating in ratings if rating.round_two}
     standing: dict[tuple[object, str], NewAnswer] = {}
-    unseen, merged = set(), 0
+    unseen, doubtful, merged = set(), set(), 0
     for rating in ratings:
         answer, key = rating.answer, rating.answer.subject
         final_only = key in policies and PurePosixPath(policies[key].origin).name == _FINAL_FILE
@@ -174,15 +165,26 @@ def ratings_for(change: Change, ratings: list[PaperRating], notes: list[str]) ->
         elif not rating.round_two and key in redone and final_only:
             unseen.add(key)
             continue
+        elif not rating.round_two and final_only and not _passes(answer):
+            doubtful.add(key)
         text = policies[answer.subject].rated_as_id if answer.subject in policies else answer.subject
         slot = (text, person_key(answer.rater))
         earlier = standing.setdefault(slot, answer)
         if earlier.values != answer.values:
             merged += 1
-            if set(earlier.values.values()) == {PRESERVED}:
+            if _passes(earlier):
                 standing[slot] = answer
     if unseen:
         notes.append(f"Left out round one of {len(unseen):,} pairs: the study lacks the texts that it rated.")
+    if doubtful:
+        notes.append(
+            f"Round one objects to {len(doubtful):,} texts of {_FINAL_FILE}. If those are replacements, round "
+            "one rated other texts: use a new study, and import raw_rewrites_all.json as well."
+        )
     if merged:
         notes.append(f"{merged:,} times a rater graded identical texts differently; the objection stands.")
     return list(standing.values())
+
+
+def _passes(rating: NewAnswer) -> bool:
+    return set(rating.values.values()) == {PRESERVED}

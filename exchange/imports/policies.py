@@ -58,6 +58,7 @@ def _policy(row: Row, file: InputFile) -> NewPolicy:
         key=row.key("id"),
         item=row.key("item_id", required=False) or None,
         replaces=row.key("replaces", required=False) or None,
+        retired=row.has("retired") and row.flag("retired"),
         author=row.key("author", required=False),
         origin=row.text("origin", required=False) if "origin" in row.cells else file.name,
         where=row.where,
