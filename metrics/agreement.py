@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, lru_cache
 
 import krippendorff
 import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
-DRAWS = 10_000
+from metrics.intervals import DRAWS, IMAGINED_WEIGHT, SEED, TAIL, Interval, drawn_weights
+
 # From this share of one answer upwards, α says more about the rare answers than about the raters.
 NEAR_CONSTANT = 0.95
 
@@ -21,7 +23,7 @@ class Coefficient:
     """An agreement figure and its 95% interval."""
 
     value: float
-    ci: tuple[float, float]
+    ci: Interval
 
 
 @dataclass(frozen=True)
@@ -36,29 +38,31 @@ class Agreement:
     note: str | None
 
 
-def agreement(units: pd.Series, answers: pd.Series, values: Sequence[str], seed: int = 0) -> Agreement:
+def agreement(units: pd.Series, answers: pd.Series, values: Sequence[str]) -> Agreement:
     """Agreement between answers that share a unit. `values` is every answer that raters could give."""
     counts = _count(units, answers, values)
     counts = counts[counts.sum(axis=1) >= 2]
     if not len(counts):
         return Agreement(0, 0, None, None, None, "Nothing has two answers yet.")
 
-    distinct = pd.DataFrame(counts).value_counts().sort_index()
-    rows, weights = distinct.index.to_frame().to_numpy(), distinct.to_numpy(dtype=float)
-    raw, ac1 = _raw_and_ac1(rows, weights[np.newaxis])
-    raw_draws, ac1_draws, alpha_draws = _resample(rows, weights, seed)
+    # One number for each distinct row, because np.unique is slow along an axis.
+    codes = np.ravel_multi_index(tuple(counts.T), counts.max(axis=0) + 1)
+    _, first, weights = np.unique(codes, return_index=True, return_counts=True)
+    rows = counts[first]
+    raw, ac1 = _raw_and_ac1(rows, weights[:, np.newaxis])
+    raw_ci, ac1_ci, alpha_ci = _intervals(tuple(map(tuple, rows)), tuple(weights))
 
     totals = counts.sum(axis=0)
     alpha = None
     if np.count_nonzero(totals) > 1:
         value = krippendorff.alpha(value_counts=counts, level_of_measurement="nominal")
-        alpha = _coefficient(value, alpha_draws)
+        alpha = _coefficient(value, alpha_ci)
     return Agreement(
         units=len(counts),
         answers=int(totals.sum()),
-        raw=_coefficient(raw[0], raw_draws),
+        raw=_coefficient(raw[0], raw_ci),
         alpha=alpha,
-        ac1=_coefficient(ac1[0], ac1_draws),
+        ac1=_coefficient(ac1[0], ac1_ci),
         note=_note(totals, values),
     )
 
@@ -90,42 +94,45 @@ def _agreeing_share(rows: Counts) -> Floats:
     return (rows * (rows - 1)).sum(axis=1) / (sizes * (sizes - 1))
 
 
-def _raw_and_ac1(rows: Counts, weights: Floats) -> tuple[Floats, Floats]:
-    """Both figures for each line of `weights`, which says how often each row occurs."""
-    shares = weights / weights.sum(axis=1, keepdims=True)
-    raw = shares @ _agreeing_share(rows)
-    prevalence = shares @ (rows / rows.sum(axis=1, keepdims=True))
-    chance = (1 - (prevalence**2).sum(axis=1)) / (rows.shape[1] - 1)
+def _raw_and_ac1(rows: Counts, weights: Floats | Counts) -> tuple[Floats, Floats]:
+    """Both figures for each column of `weights`, which says how often each row occurs."""
+    shares = weights / weights.sum(axis=0)
+    raw = _agreeing_share(rows) @ shares
+    prevalence = (rows.T / rows.sum(axis=1)) @ shares
+    chance = (1 - (prevalence**2).sum(axis=0)) / (rows.shape[1] - 1)
     return raw, (raw - chance) / (1 - chance)
 
 
 def _weighted_alpha(rows: Counts, weights: Floats) -> Floats:
-    """α for every resample at once: the package takes no weights, and 10,000 calls would take minutes."""
-    totals = weights @ rows
-    answers = totals.sum(axis=1)
-    observed = weights @ (rows.sum(axis=1) * (1 - _agreeing_share(rows)))
-    return 1 - (answers - 1) * observed / (answers**2 - (totals**2).sum(axis=1))
+    """α for every resample at once: the package takes no weights, and would need a call for each."""
+    totals = rows.T.astype(float) @ weights
+    answers = totals.sum(axis=0)
+    observed = (rows.sum(axis=1) * (1 - _agreeing_share(rows))) @ weights
+    return 1 - (answers - 1) * observed / (answers**2 - (totals**2).sum(axis=0))
 
 
-def _resample(rows: Counts, weights: Floats, seed: int) -> tuple[Floats, Floats, Floats]:
-    """A Bayesian bootstrap of whole units.
-
-    Half a unit of agreement and half of disagreement are added (Jeffreys' prior), so that ten unanimous
-    units do not pass for certainty with an interval of zero width.
-    """
-    size = rows.shape[1]
-    one = np.eye(size, dtype=np.int64)
-    imagined = np.vstack([2 * one, one + np.roll(one, 1, axis=1)])
-    rows = np.vstack([rows, imagined])
-    weights = np.concatenate([weights, np.full(len(imagined), 0.5 / size)])
-    draws = np.random.default_rng(seed).standard_gamma(weights, size=(DRAWS, len(weights)))
-    draws *= weights.sum() / draws.sum(axis=1, keepdims=True)
-    return *_raw_and_ac1(rows, draws), _weighted_alpha(rows, draws)
+@lru_cache(64)
+def _intervals(distinct: tuple[tuple[int, ...], ...], weights: tuple[int, ...]) -> list[Interval]:
+    """For raw agreement, AC1 and α, by a Bayesian bootstrap of whole units. A new answer moves few of them."""
+    imagined, imagined_draws = _imagined(len(distinct[0]))
+    rows = np.vstack([distinct, imagined])
+    draws = np.vstack([drawn_weights(np.array(weights, dtype=float)), imagined_draws])
+    draws *= (sum(weights) + 2 * IMAGINED_WEIGHT) / draws.sum(axis=0)
+    figures = [*_raw_and_ac1(rows, draws), _weighted_alpha(rows, draws)]
+    return [(low, high) for low, high in np.quantile(figures, [TAIL, 1 - TAIL], axis=1).T.tolist()]
 
 
-def _coefficient(value: float, draws: Floats) -> Coefficient:
-    low, high = np.quantile(draws, [0.025, 0.975])
-    return Coefficient(float(value), (float(min(low, value)), float(max(high, value))))
+@cache
+def _imagined(values: int) -> tuple[Counts, Floats]:
+    """Half a unit of agreement and half of disagreement, so that ten unanimous units are not certainty."""
+    one = np.eye(values, dtype=np.int64)
+    rows = np.vstack([2 * one, one + np.roll(one, 1, axis=1)])
+    return rows, np.random.default_rng(SEED).standard_gamma(IMAGINED_WEIGHT / values, (len(rows), DRAWS))
+
+
+def _coefficient(value: float, ci: Interval) -> Coefficient:
+    value = float(value)
+    return Coefficient(value, (min(ci[0], value), max(ci[1], value)))
 
 
 def _note(totals: Counts, values: Sequence[str]) -> str | None:

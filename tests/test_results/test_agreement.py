@@ -62,7 +62,7 @@ def test_the_resampled_alpha_is_the_packages_and_intervals_hold_their_values(uni
     if result.alpha:
         rows = np.array([[answers.count(label) for label in LABELS] for answers in units])
         twice = krippendorff.alpha(value_counts=np.vstack([rows, rows]), level_of_measurement="nominal")
-        assert _weighted_alpha(rows, np.full((1, len(rows)), 2.0))[0] == pytest.approx(twice)
+        assert _weighted_alpha(rows, np.full((len(rows), 1), 2.0))[0] == pytest.approx(twice)
 
 
 def test_each_rater_is_compared_with_the_others_who_count():

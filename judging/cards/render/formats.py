@@ -28,6 +28,10 @@ def headline_html(card: Card) -> str:
     return render_page(__package__, "headline.html", gauges=headline.gauges(card), tiles=headline.tiles(card))
 
 
+def text_table(rows: Rows) -> str:
+    return "\n".join(_columns(_cells(rows)))
+
+
 def _sections(card: Card) -> list[Section]:
     findings = [
         sections.deductions(card),
@@ -71,10 +75,10 @@ def _text(card: Card) -> str:
         "\n".join([title, *(_wrap(line, "  - ") for line in lines)]) for title, lines in _lists(card).items()
     ]
     for section in _sections(card):
-        table = [f"  {line}" for line in _columns(_cells(section.rows))]
+        table = textwrap.indent(text_table(section.rows), "  ")
         notes = [_wrap(note, "  - ") for note in section.notes]
         blocks.append(
-            "\n".join([section.title, "─" * len(section.title), _wrap(section.text), *table, *notes])
+            "\n".join([section.title, "─" * len(section.title), _wrap(section.text), table, *notes])
         )
     return "\n\n".join(blocks)
 

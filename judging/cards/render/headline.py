@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from judging.cards.model import Card
 from judging.cards.render.wording import Writer, count, decimal, percent, points, score, span
 from metrics.intervals import Interval
-from metrics.score import BANDS
+from metrics.score import BANDS, PAPER_WEIGHTS
 from metrics.terms import CERTIFIED, MODEL_LABELLED, PENDING
 
 _DEDUCTED_FOR = {
@@ -50,6 +50,8 @@ def byline(card: Card) -> str:
     parts = [f"Judge {card.judge}", count(card.items, "item"), f"quorum {card.quorum}"]
     if card.model_labelled:
         parts.append(MODEL_LABELLED)
+    if card.weights != PAPER_WEIGHTS:
+        parts.append("PIS with custom weights")
     if card.frozen:
         parts.append(f"frozen as {card.frozen.name} by {card.frozen.by}, {card.frozen.at:%Y-%m-%d %H:%M} UTC")
     return " · ".join(parts)
