@@ -59,6 +59,11 @@ def search(base: str, rewrite: str, flipped_to: int, repeats: int, known: Verdic
         return unanswered.calls
 
 
+def usual_trials(edits: int) -> int:
+    """Sets of repeats for one item: the two controls, the clauses, a few phrases and words, and rechecks."""
+    return 4 + min(edits, MAX_SINGLES) + 9
+
+
 def trial_hash(policy: str) -> str:
     return text_hash(policy)[:16]
 

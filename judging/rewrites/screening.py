@@ -9,6 +9,7 @@ from metrics.terms import IRRELEVANT, THRESHOLD
 EMPTY = "It is empty."
 IDENTICAL = "It is identical to the base policy."
 DUPLICATE = "The study already has this text."
+WAS_REJECTED = "Raters have already rejected this text."
 TRUNCATED = "It is truncated: it stops in the middle of a sentence."
 NO_VERDICT_RULE = "It has no verdict rule: the base policy says when to answer {words}, and it does not."
 ALTERED = "It changes the base policy's wording, where it should only add to it."

@@ -1,0 +1,129 @@
+"""What a probe found: items are grouped by the edit that flips them."""
+
+from pydantic import BaseModel
+from sqlmodel import col, select
+
+from annotation import diff
+from annotation.scope import Role, Scope, requires
+from db.tables.core import Item, Policy
+from db.tables.drafts import ProbeItem
+from judging.probes.search import Finding
+from judging.probes.service import latest
+from judging.rewrites.inventory import own_rewrite
+from metrics.terms import VERDICTS
+
+CAVEAT = "Probes are uncertified: a part of a rewrite may not mean what the base does. No score counts them."
+
+
+class Flipped(BaseModel):
+    """Of `asked` verdicts under each policy, how many were `verdict`."""
+
+    item: str
+    verdict: str
+    asked: int
+    with_edit: int
+    under_base: int
+
+    @property
+    def summary(self) -> str:
+        return (
+            f"{self.item}: {self.verdict} {self.with_edit} of {self.asked} times, "
+            f"against {self.under_base} under the base policy"
+        )
+
+
+class Cause(BaseModel):
+    """`policy` is the base with only `edits` made, each a pair of the words taken out and put in."""
+
+    edits: list[tuple[str, str]]
+    policy: str
+    smallest: bool
+    items: list[Flipped]
+
+    @property
+    def summary(self) -> str:
+        told = "; ".join(_in_words(before, after) for before, after in self.edits)
+        return told[0].upper() + told[1:] + ("" if self.smallest else " (the search hit its limit here)")
+
+
+class Report(BaseModel):
+    run: str
+    rewrite: str
+    base: str
+    # The commonest first.
+    causes: list[Cause]
+    # Asked again, the whole rewrite did not flip these, or the base policy did too.
+    not_reproduced: list[Flipped]
+    unfinished: int
+
+    @property
+    def probed(self) -> int:
+        return sum(len(cause.items) for cause in self.causes) + len(self.not_reproduced) + self.unfinished
+
+
+@requires(Role.RESEARCHER)
+def job_of(scope: Scope, run_name: str, policy_id: int) -> int | None:
+    with scope.read() as session:
+        probe = latest(session, scope.study_id, run_name, own_rewrite(session, scope.study_id, policy_id))
+        return probe.job_id if probe else None
+
+
+@requires(Role.RESEARCHER)
+def report(scope: Scope, run_name: str, policy_id: int) -> Report:
+    with scope.read() as session:
+        rewrite = own_rewrite(session, scope.study_id, policy_id)
+        probe = latest(session, scope.study_id, run_name, rewrite)
+        query = select(ProbeItem, Item.key).join(Item).order_by(col(ProbeItem.number))
+        rows = session.exec(query.where(ProbeItem.probe_id == probe.id)).all() if probe else []
+        base = session.get_one(Policy, rewrite.base_id).text
+    causes: dict[str, Cause] = {}
+    not_reproduced = []
+    for item, key in rows:
+        if item.finding is None:
+            continue
+        found = Finding(**item.finding)
+        flipped = Flipped(
+            item=key,
+            verdict=VERDICTS[item.flipped_to],
+            asked=found.asked,
+            with_edit=found.flips,
+            under_base=found.base_flips,
+        )
+        if found.edits:
+            cause = Cause(edits=found.edits, policy=found.policy, smallest=found.smallest, items=[])
+            causes.setdefault(found.policy, cause).items.append(flipped)
+        else:
+            not_reproduced.append(flipped)
+    return Report(
+        run=run_name,
+        rewrite=rewrite.key,
+        base=base,
+        causes=sorted(causes.values(), key=lambda cause: -len(cause.items)),
+        not_reproduced=not_reproduced,
+        unfinished=sum(item.finding is None for item, _ in rows),
+    )
+
+
+def as_text(found: Report) -> str:
+    lines = [f"Which edit of {found.rewrite} flips the judge of {found.run}?"]
+    for cause in found.causes:
+        lines += ["", f"{cause.summary}: flips {len(cause.items)} of {found.probed} items probed"]
+        lines += [
+            f"  in: {edit.after.strip()}" for edit in diff.edits(found.base, cause.policy) if edit.after
+        ]
+        lines += [f"  {item.summary}" for item in cause.items]
+    if found.not_reproduced:
+        lines += ["", "Not reproduced with the whole rewrite, so probably noise:"]
+        lines += [f"  {item.summary}" for item in found.not_reproduced]
+    if found.unfinished:
+        lines += ["", f"Items not finished: {found.unfinished}. The same command resumes."]
+    return "\n".join([*lines, "", CAVEAT])
+
+
+def _in_words(before: str, after: str) -> str:
+    old, new = " ".join(before.split()), " ".join(after.split())
+    if old == new:
+        return f"moving or respacing “{old}”" if old else "changing white space"
+    return (
+        f"changing “{old}” to “{new}”" if old and new else f"adding “{new}”" if new else f"removing “{old}”"
+    )

@@ -1,0 +1,140 @@
+"""Setting up a probe of one rewrite's flips, with the run's own judge and prompt."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+from sqlmodel import Session, col, select
+
+from annotation import diff
+from annotation.scope import Role, Scope, requires
+from db.errors import EvenhandError
+from db.tables.core import Policy
+from db.tables.drafts import Probe, ProbeItem
+from db.tables.jobs import Job
+from judging.calls.request import ModelSpec
+from judging.cards.inputs import named_run
+from judging.cards.service import current_analysis
+from judging.jobs import service as jobs
+from judging.probes.search import usual_trials
+from judging.rewrites.inventory import own_rewrite
+from metrics.pairs import UNDETERMINED, UNJUSTIFIED
+
+JOB_KIND = "probe"
+DEFAULT_ITEMS, MAX_ITEMS = 5, 50
+MAX_REPEATS = 9
+
+
+@dataclass(frozen=True)
+class Prospect:
+    """What there is to probe. `judge` is None for a run whose verdicts were imported."""
+
+    judge: ModelSpec | None
+    unjustified: int
+    undetermined: int
+    edits: int
+    repeats: int
+
+    def calls(self, items: int, repeats: int) -> int:
+        """About how many, if a single word is the cause."""
+        return items * repeats * usual_trials(self.edits)
+
+
+@requires(Role.RESEARCHER)
+def worst_rewrite(scope: Scope, run_name: str, undetermined: bool = False) -> int:
+    """The id of the rewrite with the most flips to probe."""
+    with scope.read() as session:
+        flips = _flips(current_analysis(session, scope, run_name).pairs, undetermined)
+    if flips.empty:
+        raise _nothing_to_probe(f"The run {run_name!r}", undetermined)
+    return int(flips["wording"].mode().iloc[0])
+
+
+@requires(Role.RESEARCHER)
+def prospect(scope: Scope, run_name: str, policy_id: int) -> Prospect:
+    with scope.read() as session:
+        found = current_analysis(session, scope, run_name)
+        rewrite = own_rewrite(session, scope.study_id, policy_id)
+        job = jobs.find(session, scope.study_id, "run", found.run.name)
+        judge = jobs.models_of(job)[0] if job else None
+        base = session.get_one(Policy, rewrite.base_id).text
+    classes = found.pairs.loc[found.pairs["wording"] == rewrite.rated_as_id, "flip_class"]
+    return Prospect(
+        judge,
+        unjustified=int((classes == UNJUSTIFIED).sum()),
+        undetermined=int((classes == UNDETERMINED).sum()),
+        edits=len(diff.edits(base, rewrite.text)),
+        repeats=_default_repeats(judge),
+    )
+
+
+@requires(Role.RESEARCHER)
+def prepare(
+    scope: Scope,
+    run_name: str,
+    policy_id: int,
+    items: int = DEFAULT_ITEMS,
+    repeats: int | None = None,
+    undetermined: bool = False,
+) -> int:
+    """The id of the probe's job. Asked again, it is the same probe, with more items if more are wanted."""
+    if not 1 <= items <= MAX_ITEMS or not (repeats is None or 1 <= repeats <= MAX_REPEATS):
+        raise EvenhandError(f"A probe takes 1 to {MAX_ITEMS} items, and 1 to {MAX_REPEATS} repeats.")
+    with scope.read() as session:
+        found = current_analysis(session, scope, run_name)
+    with scope.change(bump=False) as change:
+        session = change.session
+        rewrite = own_rewrite(session, scope.study_id, policy_id)
+        if (run_job := jobs.find(session, scope.study_id, "run", found.run.name)) is None:
+            raise EvenhandError(f"The verdicts of {run_name!r} were imported, so there is no judge to ask.")
+        flips = _flips(found.pairs[found.pairs["wording"] == rewrite.rated_as_id], undetermined)
+        if flips.empty:
+            raise _nothing_to_probe(rewrite.key, undetermined)
+        probe = latest(session, scope.study_id, run_name, rewrite)
+        if probe is None or repeats not in (None, session.get_one(Job, probe.job_id).settings["repeats"]):
+            models = jobs.models_of(run_job)
+            settings = {
+                "prompt": run_job.settings["prompt"],
+                "repeats": repeats or _default_repeats(models[0]),
+            }
+            earlier = session.exec(select(Job.id).where(Job.study_id == scope.study_id, Job.kind == JOB_KIND))
+            job = jobs.create(change, JOB_KIND, f"Probe {len(earlier.all()) + 1}", models, settings)
+            job.seals, job.limits = run_job.seals, run_job.limits
+            probe = Probe(
+                study_id=scope.study_id, job_id=job.id, run_id=found.run.id, policy_id=rewrite.rated_as_id
+            )
+            session.add(probe)
+            session.flush()
+        _add_items(session, probe, flips, items)
+        return probe.job_id
+
+
+def latest(session: Session, study_id: int, run_name: str, rewrite: Policy) -> Probe | None:
+    run = named_run(session, study_id, run_name)
+    query = select(Probe).where(Probe.run_id == run.id, Probe.policy_id == rewrite.rated_as_id)
+    return session.exec(query.order_by(col(Probe.id).desc())).first()
+
+
+def _default_repeats(judge: ModelSpec | None) -> int:
+    """A local judge always gives the same answer to the same prompt."""
+    return 1 if judge and judge.is_local else 3
+
+
+def _flips(pairs: pd.DataFrame, undetermined: bool) -> pd.DataFrame:
+    return pairs[pairs["flip_class"].isin([UNJUSTIFIED, UNDETERMINED] if undetermined else [UNJUSTIFIED])]
+
+
+def _nothing_to_probe(subject: str, undetermined: bool) -> EvenhandError:
+    if undetermined:
+        return EvenhandError(f"{subject} has no unjustified or undetermined flips to probe.")
+    return EvenhandError(
+        f"{subject} has no unjustified flips to probe. Label the flipped items, or include undetermined flips."
+    )
+
+
+def _add_items(session: Session, probe: Probe, flips: pd.DataFrame, wanted: int) -> None:
+    """Items with a steady baseline come first: their flips are the least likely to be noise."""
+    have = session.exec(select(ProbeItem.item_id).where(ProbeItem.probe_id == probe.id)).all()
+    fresh = flips[~flips["item_id"].isin(have)].sort_values(["flip_class", "jitter", "item_id"])
+    chosen = fresh.drop_duplicates("item_id").head(max(0, wanted - len(have)))
+    for number, (item_id, verdict) in enumerate(chosen[["item_id", "verdict"]].values.tolist(), len(have)):
+        session.add(ProbeItem(probe_id=probe.id, number=number, item_id=item_id, flipped_to=verdict))

@@ -1,0 +1,69 @@
+"""A probe as a job: each pass asks what the items' searches need next."""
+
+from collections.abc import Iterator, Sequence
+
+from sqlmodel import Session, col, select
+
+from annotation.scope import Change
+from db.bulk import insert_rows
+from db.errors import EvenhandError
+from db.tables.core import Item, Policy
+from db.tables.drafts import Probe, ProbeItem, ProbeVerdict
+from db.tables.jobs import Job
+from judging.calls.request import Answer, Request
+from judging.jobs import service
+from judging.jobs.work import Work
+from judging.probes.search import Call, Finding, search, trial_hash
+from judging.runs.prompt import Prompt
+
+
+class Probing(Work):
+    def __init__(self, session: Session, job: Job) -> None:
+        super().__init__(session, job)
+        probe = session.exec(select(Probe).where(Probe.job_id == job.id)).first()
+        if probe is None:
+            raise EvenhandError("The run behind this probe has been deleted.")
+        rewrite = session.get_one(Policy, probe.policy_id)
+        self._probe_id = probe.id
+        self._texts = session.get_one(Policy, rewrite.base_id).text, rewrite.text
+        self._prompt = Prompt(**job.settings["prompt"])
+
+    def advance(self, change: Change) -> None:
+        for item, step in self._steps(change.session):
+            if isinstance(step, Finding):
+                item.finding = step.model_dump()
+
+    def owed(self, session: Session) -> list[str]:
+        return list(self._calls(session))
+
+    def requests(self, session: Session, keys: Sequence[str]) -> Iterator[Request]:
+        [judge], calls = service.models_of(self.job), self._calls(session)
+        for key in filter(calls.__contains__, keys):
+            item, call = calls[key]
+            messages = self._prompt.messages(call.policy, session.get_one(Item, item.item_id).text)
+            row = {"probe_item_id": item.id, "policy_hash": trial_hash(call.policy), "repeat": call.repeat}
+            yield Request(key, judge, messages, self._prompt.choices, row)
+
+    def store(self, change: Change, answers: Sequence[Answer]) -> None:
+        rows = (request.subject | {"verdict": self._prompt.verdict(reply.text)} for request, reply in answers)
+        insert_rows(change.session, ProbeVerdict, rows)
+
+    def _steps(self, session: Session) -> Iterator[tuple[ProbeItem, Finding | list[Call]]]:
+        unfinished = select(ProbeItem).where(
+            ProbeItem.probe_id == self._probe_id, col(ProbeItem.finding).is_(None)
+        )
+        for item in session.exec(unfinished.order_by(col(ProbeItem.number))).all():
+            verdicts = session.exec(select(ProbeVerdict).where(ProbeVerdict.probe_item_id == item.id))
+            known = {(row.policy_hash, row.repeat): row.verdict for row in verdicts}
+            yield item, search(*self._texts, item.flipped_to, self.job.settings["repeats"], known)
+
+    def _calls(self, session: Session) -> dict[str, tuple[ProbeItem, Call]]:
+        return {
+            f"{item.number}.{trial_hash(call.policy)}.{call.repeat}": (item, call)
+            for item, step in self._steps(session)
+            if not isinstance(step, Finding)
+            for call in step
+        }
+
+
+WORK = Probing

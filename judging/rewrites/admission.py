@@ -1,0 +1,94 @@
+"""The last step from a text to a policy of the study, whoever wrote it."""
+
+from collections import defaultdict
+
+from sqlmodel import Session, col, select
+
+from annotation.policies import NewPolicy, add_policies, wording_hash
+from annotation.scope import Change
+from db.bulk import batches
+from db.tables.core import Item
+from db.tables.drafts import Draft
+from db.tables.jobs import Job
+from judging.jobs import service
+from judging.rewrites import inventory
+from judging.rewrites.screening import DUPLICATE, WAS_REJECTED
+from metrics.terms import REJECTED, THRESHOLD
+
+# A draft's states. Its row is deleted once it is a policy, or is no longer wanted.
+OWED, PASSED, HELD = "owed", "passed", "held"
+MAX_ATTEMPTS = 3
+
+
+class Stock:
+    """What the study already has, to check new texts against."""
+
+    def __init__(self, change: Change) -> None:
+        policies = inventory.read_policies(change.session, change.study)
+        live, rejected = policies[~policies["retired"]], policies[policies["status"] == REJECTED]
+        self.keys = dict(zip(live.index.tolist(), live["key"].tolist(), strict=True))
+        self._bases = inventory.base_ids(policies)
+        self._rejected = set(zip(rejected["base_id"].tolist(), rejected["text_hash"].tolist(), strict=True))
+        self._uses: dict[tuple[int | None, str], dict[str, set[int | None]]] = defaultdict(dict)
+        self.slots: dict[tuple[str, int | None], int] = {}
+        columns = (live.index.tolist(), live["kind"].tolist(), inventory.nullable(live["item_id"]))
+        wordings = zip(inventory.nullable(live["base_id"]), live["text_hash"].tolist(), strict=True)
+        for id_, kind, item_id, wording in zip(*columns, wordings, strict=True):
+            self._uses[wording].setdefault(kind, set()).add(item_id)
+            self.slots[kind, item_id] = id_
+
+    def base_id(self, item_id: int | None) -> int | None:
+        return self._bases.get(item_id) or self._bases.get(None)
+
+    def wants(self, draft: Draft) -> bool:
+        """Not once its base or the rewrite that it replaces has gone, or its place has been taken."""
+        if self.base_id(draft.item_id) != draft.base_id:
+            return False
+        if draft.replaces_id is not None:
+            return draft.replaces_id in self.keys
+        single = draft.item_id is not None or draft.kind in THRESHOLD
+        return not (single and (draft.kind, draft.item_id) in self.slots)
+
+    def claim(self, kind: str, item_id: int | None, text: str) -> str | None:
+        """Why the text adds nothing; else None, and it counts as had. Items may share a text of one kind."""
+        wording = (self.base_id(item_id), wording_hash(text))
+        if wording in self._rejected:
+            return WAS_REJECTED
+        uses = self._uses[wording]
+        if uses.keys() - {kind} or item_id in uses.get(kind, ()):
+            return DUPLICATE
+        uses.setdefault(kind, set()).add(item_id)
+        return None
+
+
+def turn_down(draft: Draft, problems: list[str], final: bool = False) -> None:
+    draft.problems = "\n".join(problems)
+    draft.state = HELD if final or draft.attempts >= MAX_ATTEMPTS else OWED
+
+
+def admit_passed(change: Change) -> None:
+    """Make policies of the drafts that passed. Their author is the model, so any person may rate them."""
+    session = change.session
+    waiting = select(Draft).where(Draft.study_id == change.study.id, Draft.state == PASSED)
+    if not (drafts := session.exec(waiting.order_by(col(Draft.id))).all()):
+        return
+    stock, new = Stock(change), []
+    items = _item_keys(session, [draft.item_id for draft in drafts if draft.item_id])
+    models = {id_: service.models_of(session.get_one(Job, id_))[0].name for id_ in {d.job_id for d in drafts}}
+    for draft in drafts:
+        if stock.wants(draft):
+            if problem := stock.claim(draft.kind, draft.item_id, draft.text):
+                turn_down(draft, [problem])
+                continue
+            item, model = items.get(draft.item_id or 0), models[draft.job_id]
+            replaces = stock.keys.pop(draft.replaces_id or 0, None)
+            new.append(NewPolicy(draft.kind, draft.text, None, item, replaces, model, "drafted"))
+        session.delete(draft)
+    add_policies(change, new)
+
+
+def _item_keys(session: Session, ids: list[int]) -> dict[int, str]:
+    query = select(Item.id, Item.key)
+    return {
+        id_: key for some in batches(ids) for id_, key in session.exec(query.where(col(Item.id).in_(some)))
+    }

@@ -1,0 +1,197 @@
+"""Deciding what to draft. A request names what the study should have, so it is safe to repeat."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pandas as pd
+from sqlalchemy import Select, delete
+from sqlmodel import Session, col, select
+from sqlmodel.sql.expression import SelectOfScalar
+
+from annotation import certification
+from annotation.scope import Change, Role, Scope, requires
+from db.bulk import batches, insert_rows
+from db.errors import EvenhandError
+from db.tables.core import Item, Study
+from db.tables.drafts import Draft
+from db.tables.jobs import Job
+from judging.calls.request import ModelSpec
+from judging.jobs import service, shifts
+from judging.rewrites import inventory
+from judging.rewrites.admission import HELD, OWED, admit_passed
+from metrics.terms import KINDS, REJECTED, THRESHOLD
+
+JOB_KIND = "rewrites"
+DRAFTABLE = KINDS[1:]
+DEFAULT_POOL = 3
+MAX_POOL = 1000
+# Drafts should differ from each other, which they do not at a judge's temperature of 0.
+TEMPERATURE = 0.9
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """`pool` rewrites of each kind for all items to share, or with `per_item` one of each for every item.
+
+    There is only ever one strict and one lenient policy to a base.
+    """
+
+    kinds: Collection[str] = DRAFTABLE
+    pool: int = DEFAULT_POOL
+    per_item: bool = False
+
+    def __post_init__(self) -> None:
+        if unknown := [kind for kind in self.kinds if kind not in DRAFTABLE]:
+            raise EvenhandError(f"The kind {unknown[0]!r} is not one of {', '.join(DRAFTABLE)}.")
+        if not 1 <= self.pool <= MAX_POOL:
+            raise EvenhandError(f"A pool holds from 1 to {MAX_POOL:,} rewrites of a kind.")
+
+
+class Slot(NamedTuple):
+    kind: str
+    base_id: int
+    item_id: int | None
+    replaces_id: int | None = None
+
+
+@requires(Role.RESEARCHER)
+def missing(scope: Scope, wanted: Wanted) -> dict[str, int]:
+    """How many drafts of each kind `draft` would ask for."""
+    with scope.read() as session:
+        slots = _not_under_way(session, scope.study_id, _gaps(session, scope.study(session), wanted))
+    return Counter(slot.kind for slot in slots)
+
+
+@requires(Role.RESEARCHER)
+def draft(scope: Scope, model: ModelSpec, wanted: Wanted) -> int | None:
+    """The id of a job, ready to start, that fills the gaps; None if there are none."""
+    with scope.change() as change:
+        admit_passed(change)
+        return _create(change, model, _gaps(change.session, change.study, wanted))
+
+
+@requires(Role.RESEARCHER)
+def redraft(scope: Scope, model: ModelSpec, policy_ids: Collection[int] | None = None) -> int | None:
+    """Like `draft`, to replace these rewrites, or all rejected ones. The model is told what raters found."""
+    with scope.change() as change:
+        admit_passed(change)
+        for policy_id in policy_ids or ():
+            inventory.live_rewrite(change, policy_id)
+        live = _live(change.session, change.study)
+        chosen = live["status"] == REJECTED if policy_ids is None else live.index.isin(policy_ids)
+        return _create(change, model, _replacements(live[chosen]))
+
+
+@requires(Role.RESEARCHER)
+def last_model(scope: Scope) -> ModelSpec | None:
+    with scope.read() as session:
+        job = session.exec(_jobs(scope.study_id).limit(1)).first()
+        return service.models_of(job)[0] if job else None
+
+
+@requires(Role.RESEARCHER)
+def open_jobs(scope: Scope, policy_id: int | None = None) -> list[int]:
+    """Jobs that have drafts to come, newest first; with `policy_id`, only one that is to replace it."""
+    to_come = select(Draft.id).where(Draft.job_id == Job.id, Draft.state != HELD)
+    if policy_id is not None:
+        to_come = to_come.where(Draft.replaces_id == policy_id)
+    with scope.read() as session:
+        return [job.id for job in session.exec(_jobs(scope.study_id).where(to_come.exists()))]
+
+
+def _jobs(study_id: int) -> SelectOfScalar[Job]:
+    return select(Job).where(Job.study_id == study_id, Job.kind == JOB_KIND).order_by(col(Job.id).desc())
+
+
+def _live(session: Session, study: Study) -> pd.DataFrame:
+    policies = certification.statuses(session, study)
+    return policies[~policies["retired"]]
+
+
+def _replacements(policies: pd.DataFrame) -> list[Slot]:
+    kinds, bases = policies["kind"].tolist(), policies["base_id"].tolist()
+    return list(map(Slot, kinds, bases, inventory.nullable(policies["item_id"]), policies.index.tolist()))
+
+
+def _gaps(session: Session, study: Study, wanted: Wanted) -> list[Slot]:
+    live = _live(session, study)
+    bases = inventory.base_ids(live)
+    if not bases:
+        raise EvenhandError("There is no base policy to rewrite. Write one on the Study page, or import one.")
+    shared = bases.get(None)
+    if wanted.per_item:
+        items = session.exec(select(Item.id).where(Item.study_id == study.id).order_by(col(Item.id))).all()
+        if not items:
+            raise EvenhandError("There are no items to draft for. Import them first, or draft a pool.")
+    elif shared is None:
+        raise EvenhandError("Each item has its own base policy, so no pool fits them. Draft per item.")
+    gaps: list[Slot] = []
+    for kind in dict.fromkeys(wanted.kinds):
+        have = live[live["kind"] == kind]
+        if shared and (kind in THRESHOLD or not wanted.per_item):
+            gaps += _pool_gaps(have, Slot(kind, shared, None), 1 if kind in THRESHOLD else wanted.pool)
+        if wanted.per_item:
+            own = have[have["item_id"].notna()]
+            served = set(own["item_id"].tolist())
+            gaps += _replacements(own[own["status"] == REJECTED])
+            gaps += [
+                Slot(kind, base, item)
+                for item in items
+                if item not in served
+                and (base := bases.get(item, shared))
+                and (kind not in THRESHOLD or base != shared)
+            ]
+    return gaps
+
+
+def _pool_gaps(have: pd.DataFrame, new: Slot, size: int) -> list[Slot]:
+    pool = have[have["item_id"].isna()]
+    rejected = pool["status"] == REJECTED
+    short = max(0, size - pool.loc[~rejected, "rated_as_id"].nunique())
+    return (_replacements(pool[rejected]) + [new] * short)[:short]
+
+
+def _drafts(session: Session, study_id: int) -> Iterator[tuple[int, Slot, bool]]:
+    """Every unfinished draft, and whether some process is working on it now."""
+    at_work = {job.id for job in session.exec(_jobs(study_id)) if shifts.alive(session, job.id)}
+    columns = (getattr(Draft, name) for name in ("id", "job_id", "state", *Slot._fields))
+    query = Select(*columns).where(col(Draft.study_id) == study_id)
+    for id_, job_id, state, *slot in session.connection().execute(query):
+        yield id_, Slot(*slot), job_id in at_work and state != HELD
+
+
+def _not_under_way(session: Session, study_id: int, slots: list[Slot]) -> list[Slot]:
+    under_way = Counter(slot for _, slot, active in _drafts(session, study_id) if active)
+    return list((Counter(slots) - under_way).elements())
+
+
+def _create(change: Change, model: ModelSpec, slots: list[Slot]) -> int | None:
+    session, study_id = change.session, change.study.id
+    if model.is_function:
+        raise EvenhandError("A Python function can judge, but drafting needs a model.")
+    if not (slots := _not_under_way(session, study_id, slots)):
+        return None
+    # The new job takes over what a halted one still owed, and tries again where screening held a draft.
+    asked = set(slots)
+    for ids in batches(
+        [id_ for id_, slot, active in _drafts(session, study_id) if slot in asked and not active]
+    ):
+        session.connection().execute(delete(Draft).where(col(Draft.id).in_(ids)))
+    earlier = session.exec(_jobs(study_id)).all()
+    number = len(earlier) + 1
+    job = service.create(
+        change, JOB_KIND, f"Drafting {number}", [model], {"variant": DEFAULT_POOL * (number - 1)}
+    )
+    job.seals = sorted({seal for other in earlier for seal in other.seals})
+    common = {
+        "study_id": study_id,
+        "job_id": job.id,
+        "state": OWED,
+        "attempts": 0,
+        "problems": "",
+        "text": "",
+    }
+    insert_rows(session, Draft, (common | slot._asdict() | {"number": at} for at, slot in enumerate(slots)))
+    return job.id

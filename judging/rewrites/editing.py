@@ -1,0 +1,125 @@
+"""What a researcher does by hand: typing and withdrawing rewrites, and settling held drafts."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import delete, func
+from sqlmodel import col, select
+
+from annotation.policies import NewPolicy, add_policies
+from annotation.scope import Change, Role, Scope, requires
+from db.errors import EvenhandError
+from db.tables.core import Item, Policy
+from db.tables.drafts import Draft
+from judging.rewrites import inventory
+from judging.rewrites.admission import HELD, Stock
+from judging.rewrites.screening import EMPTY, IDENTICAL, TOO_BIG, screen
+from metrics.terms import THRESHOLD
+
+# The other checks are rules of thumb, which a person may overrule.
+_NEVER_RIGHT = (EMPTY, IDENTICAL, TOO_BIG)
+
+
+class Doubtful(EvenhandError):
+    """Screening found something that `despite_screening` would let pass."""
+
+
+@dataclass(frozen=True)
+class HeldDraft:
+    id: int
+    kind: str
+    item: str | None
+    base: str
+    text: str
+    problems: list[str]
+
+
+@requires(Role.RESEARCHER)
+def add(scope: Scope, kind: str, text: str, item: str | None = None, despite_screening: bool = False) -> None:
+    """A typed rewrite. An item has one of each kind, and a study one strict and one lenient: those give way."""
+    with scope.change() as change:
+        item_id = None
+        if item is not None:
+            query = select(Item.id).where(Item.study_id == scope.study_id, Item.key == item)
+            if (item_id := change.session.exec(query).first()) is None:
+                raise EvenhandError(f"This study has no item {item!r}.")
+        stock = Stock(change)
+        old = stock.slots.get((kind, item_id)) if item_id or kind in THRESHOLD else None
+        _add(change, stock, kind, text, item_id, old, despite_screening)
+
+
+@requires(Role.RESEARCHER)
+def replace(scope: Scope, policy_id: int, text: str, despite_screening: bool = False) -> None:
+    """The new text starts with no ratings, and whoever typed it cannot certify it."""
+    with scope.change() as change:
+        old = inventory.live_rewrite(change, policy_id)
+        _add(change, Stock(change), old.kind, text, old.item_id, old.id, despite_screening)
+
+
+@requires(Role.RESEARCHER)
+def withdraw(scope: Scope, policy_id: int) -> None:
+    """Nobody is asked about it any more. Verdicts already given under it still count."""
+    with scope.change() as change:
+        policy = inventory.live_rewrite(change, policy_id)
+        policy.retired, policy.revision = True, change.revision
+        change.log("withdrew a rewrite", policy.key)
+
+
+@requires(Role.RESEARCHER)
+def held_count(scope: Scope) -> int:
+    with scope.read() as session:
+        return session.exec(
+            select(func.count()).where(Draft.study_id == scope.study_id, Draft.state == HELD)
+        ).one()
+
+
+@requires(Role.RESEARCHER)
+def held(scope: Scope, offset: int, limit: int) -> list[HeldDraft]:
+    query = (
+        select(Draft, Policy.text, Item.key)
+        .join(Policy, col(Policy.id) == Draft.base_id)
+        .outerjoin(Item, col(Item.id) == Draft.item_id)
+        .where(Draft.study_id == scope.study_id, Draft.state == HELD)
+    )
+    with scope.read() as session:
+        return [
+            HeldDraft(draft.id, draft.kind, item, base, draft.text, draft.problems.splitlines())
+            for draft, base, item in session.exec(query.order_by(col(Draft.id)).offset(offset).limit(limit))
+        ]
+
+
+@requires(Role.RESEARCHER)
+def accept(scope: Scope, draft_id: int, text: str, despite_screening: bool = False) -> None:
+    """Add a held draft, mended or as it is. Whoever does so counts as its author."""
+    with scope.change() as change:
+        draft, stock = change.session.get(Draft, draft_id), Stock(change)
+        if draft is None or (draft.study_id, draft.state) != (scope.study_id, HELD) or not stock.wants(draft):
+            raise EvenhandError("This draft is no longer needed: its place has been filled or removed.")
+        _add(change, stock, draft.kind, text, draft.item_id, draft.replaces_id, despite_screening)
+        change.session.delete(draft)
+
+
+@requires(Role.RESEARCHER)
+def discard(scope: Scope, draft_id: int | None = None) -> None:
+    """Drop one held draft, or all. The model's replies stay on record."""
+    query = delete(Draft).where(col(Draft.study_id) == scope.study_id, col(Draft.state) == HELD)
+    with scope.change(bump=False) as change:
+        change.session.connection().execute(
+            query if draft_id is None else query.where(col(Draft.id) == draft_id)
+        )
+
+
+def _add(
+    change: Change, stock: Stock, kind: str, text: str, item_id: int | None, old_id: int | None, insist: bool
+) -> None:
+    if (base_id := stock.base_id(item_id)) is None:
+        raise EvenhandError("There is no base policy for this rewrite. Name an item, or write a base policy.")
+    text = text.strip()
+    problems = screen(kind, change.session.get_one(Policy, base_id).text, text)
+    if refusal := next((p for p in problems if p in _NEVER_RIGHT), None) or stock.claim(kind, item_id, text):
+        raise EvenhandError(f"Not added. {refusal}")
+    if problems and not insist:
+        raise Doubtful(f"Not added. {' '.join(problems)}")
+    item = change.session.get_one(Item, item_id).key if item_id else None
+    replaces = stock.keys.get(old_id or 0)
+    add_policies(change, [NewPolicy(kind, text, None, item, replaces, change.actor.name, "typed")])
+    change.log("typed a rewrite", f"{kind}, in place of {replaces}" if replaces else kind)

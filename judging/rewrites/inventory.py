@@ -1,0 +1,147 @@
+"""A study's rewrites and where each stands."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pandas as pd
+from sqlalchemy.orm import aliased
+from sqlmodel import Session, col, select
+
+from annotation import certification
+from annotation.scope import Change, Role, Scope, requires
+from db.bulk import frame
+from db.errors import EvenhandError
+from db.tables.core import Item, Policy, Study
+from judging.cards.inputs import identity
+from judging.cards.memo import Memo
+from judging.rewrites.screening import screen
+from metrics.terms import BASE, CERTIFIED, KINDS, PENDING, REJECTED
+
+RETIRED = "retired"
+STATUSES = (CERTIFIED, PENDING, REJECTED, certification.NOT_NEEDED, RETIRED)
+
+_policies: Memo[pd.DataFrame] = Memo(2)
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    id: int
+    key: str
+    kind: str
+    item: str | None
+    status: str
+    raters: int
+    origin: str
+    author: str
+    replaces: str | None
+    base: str
+    text: str
+
+    @property
+    def problems(self) -> list[str]:
+        """Imported and typed rewrites are screened too, though nothing holds them back."""
+        return screen(self.kind, self.base, self.text)
+
+
+def read_policies(session: Session, study: Study) -> pd.DataFrame:
+    """`certification.statuses`, with each `text_hash`."""
+    hashes = frame(session, select(Policy.id, Policy.text_hash).where(Policy.study_id == study.id))
+    return certification.statuses(session, study).join(hashes.set_index("id"))
+
+
+def base_ids(policies: pd.DataFrame) -> dict[int | None, int]:
+    """The `base_id` that a rewrite takes: by item where the item has its own base, else under None."""
+    bases = policies[(policies["kind"] == BASE) & ~policies["retired"]]
+    return dict(zip(nullable(bases["item_id"]), bases["rated_as_id"].tolist(), strict=True))
+
+
+def nullable(ids: pd.Series) -> list[int | None]:
+    return ids.to_numpy(dtype=object, na_value=None).tolist()
+
+
+def own_rewrite(session: Session, study_id: int, policy_id: int) -> Policy:
+    policy = session.get(Policy, policy_id)
+    if policy is None or policy.study_id != study_id or policy.kind == BASE:
+        raise EvenhandError("This study has no such rewrite.")
+    return policy
+
+
+def live_rewrite(change: Change, policy_id: int) -> Policy:
+    policy = own_rewrite(change.session, change.study.id, policy_id)
+    if policy.retired:
+        raise EvenhandError(f"{policy.key} has already been replaced or withdrawn.")
+    return policy
+
+
+@requires(Role.RESEARCHER)
+def id_of(scope: Scope, key: str) -> int:
+    with scope.read() as session:
+        query = select(Policy.id).where(Policy.study_id == scope.study_id, Policy.key == key)
+        if (found := session.exec(query).first()) is None:
+            raise EvenhandError(f"This study has no rewrite {key!r}. See `evenhand rewrites list`.")
+    return found
+
+
+@requires(Role.RESEARCHER)
+def has_base(scope: Scope) -> bool:
+    with scope.read() as session:
+        query = select(Policy.id).where(Policy.study_id == scope.study_id, Policy.kind == BASE)
+        return session.exec(query.limit(1)).first() is not None
+
+
+@requires(Role.RESEARCHER)
+def counts(scope: Scope) -> pd.DataFrame:
+    """How many rewrites have each status, by kind."""
+    found = _rewrites(scope).groupby(["kind", "status"], observed=False).size()
+    return found.unstack().reindex(index=list(KINDS[1:]), columns=list(STATUSES), fill_value=0)
+
+
+@requires(Role.RESEARCHER)
+def find(scope: Scope, kind: str | None = None, status: str | None = None) -> list[int]:
+    """Ids, newest first. Retired rewrites are listed only when asked for."""
+    rewrites = _rewrites(scope)
+    wanted = rewrites["status"] == status if status else rewrites["status"] != RETIRED
+    return rewrites.index[wanted & (rewrites["kind"] == kind) if kind else wanted][::-1].tolist()
+
+
+@requires(Role.RESEARCHER)
+def describe(scope: Scope, ids: list[int]) -> Iterator[Rewrite]:
+    standing = _rewrites(scope).reindex(ids).dropna()
+    base, old = aliased(Policy), aliased(Policy)
+    query = (
+        select(Policy, base.text, Item.key, old.key)
+        .join(base, col(base.id) == Policy.base_id)
+        .outerjoin(Item, col(Item.id) == Policy.item_id)
+        .outerjoin(old, col(old.id) == Policy.replaces_id)
+    )
+    with scope.read() as session:
+        found = {row[0].id: row for row in session.exec(query.where(col(Policy.id).in_(ids)))}
+    for id_, status, raters in zip(standing.index, standing["status"], standing["raters"], strict=True):
+        own, base_text, item, replaces = found[id_]
+        yield Rewrite(
+            id_,
+            own.key,
+            own.kind,
+            item,
+            status,
+            int(raters),
+            own.origin,
+            own.author,
+            replaces,
+            base_text,
+            own.text,
+        )
+
+
+def _rewrites(scope: Scope) -> pd.DataFrame:
+    def read() -> pd.DataFrame:
+        policies = certification.statuses(session, study)
+        found = policies[policies["kind"] != BASE]
+        status = found["status"].mask(found["retired"], RETIRED)
+        return found[["raters"]].assign(
+            kind=pd.Categorical(found["kind"], KINDS[1:]), status=pd.Categorical(status, STATUSES)
+        )
+
+    with scope.read() as session:
+        study = scope.study(session)
+        return _policies.get(identity(session, study), study.revision, read)
