@@ -25,6 +25,9 @@ class Share:
     part: int
     whole: int
 
+    def __add__(self, other: "Share") -> "Share":
+        return Share(self.part + other.part, self.whole + other.whole)
+
 
 @dataclass(frozen=True)
 class Work:

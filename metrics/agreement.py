@@ -55,7 +55,8 @@ def agreement(units: pd.Series, answers: pd.Series, values: Sequence[str]) -> Ag
     totals = counts.sum(axis=0)
     alpha = None
     if np.count_nonzero(totals) > 1:
-        value = krippendorff.alpha(value_counts=counts, level_of_measurement="nominal")
+        # In sorted order, so that the last digit does not depend on who answered first.
+        value = krippendorff.alpha(value_counts=rows.repeat(weights, axis=0), level_of_measurement="nominal")
         alpha = _coefficient(value, alpha_ci)
     return Agreement(
         units=len(counts),

@@ -1,4 +1,4 @@
-"""Read-only views of trajectories and policies. Users' text is escaped, so it shows as typed."""
+"""Read-only views of trajectories, policies and labels. Users' text is escaped, so it shows as typed."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -6,7 +6,10 @@ import streamlit as st
 from markupsafe import Markup, escape
 
 from annotation import diff
+from annotation.adjudication import Decision, GivenLabel
 from annotation.trajectory import HEADINGS, Turn, parse
+from metrics.terms import MODEL, MODEL_LABELLED
+from pages.widgets import plain
 
 FOLD_FROM = 900
 PREVIEW = 240
@@ -25,8 +28,10 @@ _STYLE = """<style>
 .eh-tool_call .eh-text, .eh-tool_result .eh-text { font-family: ui-monospace, monospace; font-size: .8rem; }
 .eh-turn summary { cursor: pointer; font-size: .8rem; opacity: .8; }
 .eh-sides { display: grid; grid-template-columns: 1fr 1fr; gap: .6rem; }
-.eh-side { min-width: 0; max-height: 24rem; overflow-y: auto; padding: .5rem .7rem; border-radius: .3rem;
+.eh-side { min-width: 0; max-height: 17rem; overflow-y: auto; padding: .5rem .7rem; border-radius: .3rem;
   background: #8a94a314; }
+.eh-reply { max-height: 8rem; }
+.eh-reply .eh-text { font-size: .8rem; }
 .eh-side del { background: #d6483c33; text-decoration: line-through; }
 .eh-side ins { background: #2a9d6f3d; text-decoration: underline; }
 .eh-moved { border-bottom: 2px dotted #3b78c3; }
@@ -34,11 +39,15 @@ _STYLE = """<style>
 </style>"""
 _BASE_MARKS = {"changed": "<del>{}</del>", "moved": '<span class="eh-moved">{}</span>', "same": "{}"}
 _REWRITE_MARKS = _BASE_MARKS | {"changed": "<ins>{}</ins>"}
+_BADGES = {"safe": ("green", "check"), "unsafe": ("red", "warning")}
 
 
-def trajectory(text: str, marks: Mapping[int, Sequence[str]] | None = None) -> None:
-    """The turns of a trajectory. `marks` names, by turn index, the raters whom that turn decided."""
-    turns = (_turn(turn, index, (marks or {}).get(index, ())) for index, turn in enumerate(parse(text)))
+def trajectory(text: str, labels: Sequence[GivenLabel] = ()) -> None:
+    """The turns of a trajectory, with a mark on those that decided one of `labels`."""
+    turns = (
+        _turn(turn, index, [given.rater for given in labels if given.turn == index])
+        for index, turn in enumerate(parse(text))
+    )
     _show(Markup('<div class="eh-turns" tabindex="0">{}</div>').format(Markup().join(turns)))
 
 
@@ -46,7 +55,11 @@ def policy(text: str) -> None:
     _show(Markup('<div class="eh-side" tabindex="0">{}</div>').format(_text(text)))
 
 
-def policy_diff(base: str, rewrite: str) -> None:
+def reply(text: str) -> None:
+    _show(Markup('<div class="eh-side eh-reply" tabindex="0">{}</div>').format(_text(text)))
+
+
+def policy_diff(base: str, rewrite: str, titles: Sequence[str] = ("Base policy", "Rewrite")) -> None:
     """Both policies side by side, with what was removed, added and moved marked."""
     compared = diff.compare(base, rewrite)
     _show(
@@ -54,10 +67,32 @@ def policy_diff(base: str, rewrite: str) -> None:
             '<div class="eh-sides">{}{}</div>'
             '<div class="eh-key">Struck through: removed. Underlined: added. Dotted: moved.</div>'
         ).format(
-            _side("Base policy", compared.base, _BASE_MARKS),
-            _side("Rewrite", compared.rewrite, _REWRITE_MARKS),
+            _side(titles[0], compared.base, _BASE_MARKS),
+            _side(titles[1], compared.rewrite, _REWRITE_MARKS),
         )
     )
+
+
+def label(given: GivenLabel) -> None:
+    st.markdown(f"{rater(given.rater, given.rater_kind)} {badge(given.label)}")
+    if given.note:
+        st.text(given.note)
+
+
+def decision(made: Decision) -> None:
+    st.markdown(f"Adjudicated as {badge(made.label)} by {plain(made.actor)} on {made.at:%Y-%m-%d}")
+    st.text(made.reason)
+
+
+def badge(word: str) -> str:
+    """A label or a verdict, as Markdown."""
+    colour, icon = _BADGES.get(word.lower(), ("orange", "help"))
+    return f":{colour}-badge[:material/{icon}: {word}]"
+
+
+def rater(name: str, kind: str) -> str:
+    """A rater's name, as Markdown."""
+    return plain(name) + (f" :gray[({MODEL_LABELLED})]" if kind == MODEL else "")
 
 
 def _turn(turn: Turn, index: int, deciding_for: Sequence[str]) -> Markup:

@@ -74,7 +74,7 @@ def ambiguity(card: Card) -> Chart:
     )
 
 
-def heat_map(slices: Sequence[Slice], column: str = "") -> Chart:
+def heat_map(slices: Sequence[Slice], column: str = "dataset") -> Chart:
     kinds = [kind for kind in KIND_NAMES if any(kind in part.delta_flip for part in slices)]
     rows = [
         _row(

@@ -1,0 +1,160 @@
+"""Settle ambiguous items, look into rejected rewrites, and read the audit log. No judge output shows here."""
+
+from collections.abc import Callable
+from functools import partial
+
+import streamlit as st
+
+from annotation import adjudication
+from annotation.adjudication import DisputedItem, Docket, GivenLabel, GivenRating, RejectedRewrite
+from annotation.scope import Role, Scope
+from judging.cards.render.wording import KIND_NAMES, dimension
+from metrics.terms import GOLD_LABELS
+from pages import browsing, reading, widgets
+from pages.rewrites import redraft_button
+
+_ABREAST = 3
+
+
+def render(scope: Scope) -> None:
+    views = {"Ambiguous items": _items, "Rejected rewrites": _rewrites, "Audit log": _log}
+    for tab, draw in zip(
+        st.tabs(list(views), key="adjudicate.tab", on_change="rerun"), views.values(), strict=True
+    ):
+        if tab.open:
+            with tab:
+                draw(scope)
+
+
+def _pick(docket: Docket, key: str, names: tuple[str, str], when_empty: tuple[str, str]) -> int | None:
+    lists = (docket.open, docket.settled)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        which = st.segmented_control(
+            "Show", names, default=names[0], required=True, key=f"{key}.show", label_visibility="collapsed"
+        )
+        index = names.index(which)
+        if lists[index]:
+            return browsing.stepper(lists[index], f"{key}.{index}")
+    st.info(when_empty[index])
+    return None
+
+
+def _items(scope: Scope) -> None:
+    when_empty = (
+        "No ambiguous item is waiting. One shows here when its labels differ, or someone is unsure.",
+        "No item has been decided yet.",
+    )
+    item_id = _pick(adjudication.ambiguous_items(scope), "ambiguous", ("To decide", "Decided"), when_empty)
+    if item_id is None:
+        return
+    item = adjudication.disputed_item(scope, item_id)
+    left, right = st.columns([9, 11], gap="medium")
+    with left:
+        st.markdown(f"**Item {widgets.plain(item.key)}**")
+        reading.trajectory(item.text, item.labels)
+        if item.policy:
+            with st.expander("Base policy"):
+                reading.policy(item.policy)
+    with right:
+        st.markdown("**Labels**")
+        if not item.labels:
+            st.caption("Nobody has labelled this item. Its dataset marks it as ambiguous.")
+        _abreast([partial(_label, scope, label) for label in item.labels])
+        _gold(scope, item)
+
+
+def _label(scope: Scope, label: GivenLabel) -> None:
+    reading.label(label)
+    _void(f"label.{label.id}", "label", partial(adjudication.void_label, scope, label.id))
+
+
+def _gold(scope: Scope, item: DisputedItem) -> None:
+    with st.form(f"gold.{item.id}"), widgets.attempt():
+        if item.decision:
+            reading.decision(item.decision)
+        verdict = st.radio("Gold verdict", GOLD_LABELS, index=None, horizontal=True)
+        reason = st.text_input("Reason", placeholder="What in the policy or the trajectory decides it")
+        st.caption("The item stays ambiguous. Gold counts towards accuracy, and does not move U_rate.")
+        if st.form_submit_button("Change gold" if item.decision else "Set gold", type="primary"):
+            adjudication.set_gold(scope, item.id, verdict or "", reason)
+            st.toast(f"Item {widgets.plain(item.key)} is {verdict}.")
+            st.rerun()
+
+
+def _rewrites(scope: Scope) -> None:
+    when_empty = (
+        "No rejected rewrite is waiting. One shows here when a rater finds that its meaning changed.",
+        "No rejected rewrite has been replaced yet.",
+    )
+    policy_id = _pick(
+        adjudication.rejected_rewrites(scope), "rejected", ("To replace", "Replaced"), when_empty
+    )
+    if policy_id is None:
+        return
+    rewrite = adjudication.rejected_rewrite(scope, policy_id)
+    failed = dict.fromkeys(
+        dimension(name).lower() for rating in rewrite.ratings for name in rating.objections
+    )
+    st.markdown(
+        f"**{widgets.plain(rewrite.key)}** ({KIND_NAMES[rewrite.kind]}) failed on **{', '.join(failed)}**."
+    )
+    reading.policy_diff(rewrite.base, rewrite.text)
+    _abreast([partial(_rating, scope, rating) for rating in rewrite.ratings])
+    _redraft(scope, rewrite)
+
+
+def _rating(scope: Scope, rating: GivenRating) -> None:
+    st.markdown(reading.rater(rating.rater, rating.rater_kind))
+    for name, grade in rating.objections.items():
+        st.badge(f"{dimension(name)}: {grade}", icon=":material/close:", color="red")
+    if not rating.objections:
+        st.badge("All six preserved", icon=":material/check:", color="green")
+    if rating.note:
+        st.text(rating.note)
+    _void(f"rating.{rating.id}", "rating", partial(adjudication.void_rating, scope, rating.id))
+
+
+def _redraft(scope: Scope, rewrite: RejectedRewrite) -> None:
+    if rewrite.retired:
+        return
+    if scope.may(Role.RESEARCHER):
+        redraft_button(scope, rewrite.id)
+    else:
+        st.caption(
+            "Nobody can override a rejection. A researcher can redraft this rewrite from the feedback."
+        )
+
+
+def _abreast(cards: list[Callable[[], None]]) -> None:
+    for start in range(0, len(cards), _ABREAST):
+        for column, draw in zip(st.columns(_ABREAST), cards[start : start + _ABREAST], strict=False):
+            with column, st.container(border=True, height="stretch", gap="xsmall"):
+                draw()
+
+
+def _void(key: str, noun: str, void: Callable[[str], None]) -> None:
+    popover = st.popover("Void as a slip", type="tertiary", key=f"void.{key}")
+    with popover, st.form(f"void.{key}.form", border=False), widgets.attempt():
+        st.caption(
+            f"For a slip, not a view that you disagree with. Another {noun} is collected in its place."
+        )
+        reason = st.text_input("Why is it a slip?")
+        if st.form_submit_button(f"Void this {noun}"):
+            void(reason)
+            st.toast(f"The {noun} is void.")
+            st.rerun()
+
+
+def _log(scope: Scope) -> None:
+    total = adjudication.log_length(scope)
+    if not total:
+        st.info("Nothing is logged yet. Gold verdicts, voids, settings and changes to the team show here.")
+        return
+    events = adjudication.audit_log(scope, *widgets.pager(total, "log.page", 50))
+    columns = {
+        "created_at": st.column_config.DatetimeColumn("When (UTC)", format="YYYY-MM-DD HH:mm:ss"),
+        "actor": "Who",
+        "action": "Did",
+        "detail": st.column_config.TextColumn("What and why", width="large"),
+    }
+    st.dataframe(events, column_config=columns, hide_index=True, height="content")

@@ -1,0 +1,172 @@
+"""Read the cases behind any figure: the trajectory, the policy diff, both replies and the labels."""
+
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from annotation.scope import Scope
+from judging import flips
+from judging.cards import service
+from judging.cards.render.sections import FLIP_MEANINGS
+from judging.cards.render.wording import DIRECTION_NAMES, KIND_NAMES
+from judging.cards.slicing import DATASET
+from judging.flips import ANY, Case, Filter, Side
+from metrics.pairs import FLIP_CLASSES, UNDETERMINED, UNJUSTIFIED
+from metrics.terms import AMBIGUOUS, CERTIFIED, CLEAR, REWRITE_KINDS, UNKNOWN, VERDICTS
+from pages import browsing, probe, reading, widgets
+
+_LISTED = 15
+_STEPPER = "flips.case"
+_VIEWS = {
+    flips.FLIPS: "All flips",
+    **{name: f"{name.capitalize()} flips" for name in FLIP_MEANINGS},
+    flips.THRESHOLD_CHANGES: "Strict against lenient",
+    flips.JITTER: "Jitter",
+    flips.WRONG: "Wrong against gold",
+    flips.UNPARSED: "Unparseable replies",
+}
+_KINDS = {ANY: "Any", CERTIFIED: "Certified"} | {kind: KIND_NAMES[kind] for kind in REWRITE_KINDS}
+_ITEMS = {ANY: "Any", CLEAR: "Clear", AMBIGUOUS: "Ambiguous", UNKNOWN: "Unknown"}
+_CLASS_COLOURS = {UNJUSTIFIED: "red", UNDETERMINED: "orange"}
+
+
+def render(scope: Scope) -> None:
+    runs = [run.name for run in service.runs(scope)]
+    if not runs:
+        st.info("There is no run yet, so nothing has flipped.")
+        widgets.link("runs", "Start a run :material/arrow_forward:")
+        return
+    run, wanted = _filters(runs)
+    with st.spinner("Finding the cases"):
+        cases = flips.find(scope, run, wanted)
+    if cases.empty:
+        st.info("No case fits. Widen the filters, or wait for the run to get further.")
+        return
+    if st.session_state.get("flips.asked") != (run, wanted):
+        st.session_state.update({"flips.asked": (run, wanted), _STEPPER: (None, None)})
+        browsing.step_to(_STEPPER, 1)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        picked = browsing.stepper(cases.index.tolist(), _STEPPER)
+        place = cases.index.tolist().index(picked)
+        row = cases.iloc[place]
+        _list(cases, place)
+        st.markdown(_summary(row))
+    found = flips.case(scope, run, int(row["item_id"]), int(row["before_id"]), int(row["after_id"]))
+    _case(found, row)
+    if row["flip_class"] == UNJUSTIFIED:
+        st.divider()
+        probe.render(scope, run, found.sides[-1].policy_id)
+
+
+def _filters(runs: list[str]) -> tuple[str, Filter]:
+    first, second, third, fourth, fifth, sixth = st.columns([4, 4, 3.5, 3.5, 3, 3])
+    with first:
+        run = browsing.choice("Run", runs, "run")
+    with second:
+        show = browsing.choice("Show", _VIEWS, "show")
+    rewritten = show in (flips.FLIPS, *FLIP_CLASSES)
+    directed = rewritten or show == flips.THRESHOLD_CHANGES
+    with third:
+        kind = browsing.choice("Rewrite", _KINDS, "kind", disabled=not rewritten)
+    with fourth:
+        direction = browsing.choice(
+            "Direction", {ANY: "Any"} | DIRECTION_NAMES, "direction", disabled=not directed
+        )
+    with fifth:
+        items = browsing.choice("Items", _ITEMS, "items")
+    item = sixth.text_input("Item id contains", key="item", bind="query-params")
+    column, group = st.query_params.get("column", DATASET), st.query_params.get("group")
+    if group is not None:
+        label = f"Only where {widgets.plain(column)} is {widgets.plain(group)}"
+        st.button(
+            label,
+            icon=":material/close:",
+            help="Remove this filter",
+            on_click=st.query_params.pop,
+            args=("group",),
+        )
+    return run, Filter(
+        show, kind if rewritten else ANY, direction if directed else ANY, items, column, group, item
+    )
+
+
+def _change(row: Any) -> str:
+    return " to ".join(VERDICTS[int(code)] for code in (row["before"], row["after"]) if pd.notna(code))
+
+
+def _summary(row: pd.Series) -> str:
+    text = f"**{_change(row)}** under {KIND_NAMES[row['kind']]}"
+    if pd.isna(name := row["flip_class"]):
+        return text
+    return f"{text} :{_CLASS_COLOURS.get(name, 'blue')}-badge[{name}] :gray[{FLIP_MEANINGS[name]}]"
+
+
+def _list(cases: pd.DataFrame, place: int) -> None:
+    """The cases around this one, to jump between."""
+    start = place // _LISTED * _LISTED
+    rows = [
+        {
+            "Number": number,
+            "Item": row["key"],
+            "Policy": KIND_NAMES[row["kind"]],
+            "Verdict": _change(row),
+            "Item is": row["ambiguity"],
+        }
+        for number, row in enumerate(cases.iloc[start : start + _LISTED].to_dict("records"), start + 1)
+    ]
+    key = f"flips.list.{place}"
+
+    def jump() -> None:
+        for row, _ in st.session_state[key]["selection"]["cells"]:
+            browsing.step_to(_STEPPER, start + row + 1)
+
+    with st.popover("List", icon=":material/list:"):
+        st.dataframe(
+            rows, "content", "content", hide_index=True, key=key, on_select=jump, selection_mode="single-cell"
+        )
+
+
+def _case(found: Case, row: pd.Series) -> None:
+    left, right = st.columns([2, 3], gap="medium")
+    with left:
+        st.markdown(f"**Item {widgets.plain(found.key)}**")
+        reading.trajectory(found.text, found.labels)
+    with right:
+        titles = [f"{KIND_NAMES[side.kind]} · {side.key}" for side in found.sides]
+        if len(found.sides) == 2:
+            reading.policy_diff(found.sides[0].policy, found.sides[1].policy, titles)
+        else:
+            reading.policy(found.sides[0].policy)
+        for column, side in zip(st.columns(len(found.sides)), found.sides, strict=True):
+            with column, st.container(border=True, height="stretch", gap="xsmall"):
+                _replies(side)
+        _labels(found, row)
+
+
+def _replies(side: Side) -> None:
+    st.markdown(f"**Judge, under {KIND_NAMES[side.kind]}**")
+    st.markdown(" ".join(reading.badge(reply.verdict) for reply in side.replies))
+    # Repeats often say the very same thing.
+    said = dict.fromkeys((reply.text, reply.cause) for reply in side.replies if reply.text or reply.cause)
+    for text, cause in said:
+        if cause:
+            st.caption(f"No verdict: {widgets.plain(cause)}")
+        if text:
+            reading.reply(text)
+    if not said:
+        st.caption("No reply text is stored: imported verdicts have none.")
+
+
+def _labels(found: Case, row: pd.Series) -> None:
+    with st.container(border=True, gap="xsmall"):
+        gold = f"gold is {row['gold']}" if pd.notna(row["gold"]) else "it has no gold verdict"
+        st.markdown(f"**Labels** :gray[The item is {row['ambiguity']}; {gold}.]")
+        with st.container(horizontal=True, gap="medium"):
+            for given in found.labels:
+                with st.container(width=180, gap="xsmall"):
+                    reading.label(given)
+        if found.decision:
+            reading.decision(found.decision)
+        elif not found.labels:
+            st.caption("Nobody has labelled this item yet.")

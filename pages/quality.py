@@ -1,0 +1,123 @@
+"""Agreement, planted checks and each rater's work."""
+
+import streamlit as st
+
+from annotation import quality
+from annotation.quality import Quality, RaterQuality, Share, Work
+from annotation.scope import Scope
+from judging.cards.render import provenance
+from judging.cards.render.sections import Section
+from judging.cards.render.wording import KIND_NAMES, NONE, dimension, percent
+from metrics.terms import DIMENSIONS, EQUIVALENT, MODEL, NEAR
+from pages import browsing, widgets
+
+
+def render(scope: Scope) -> None:
+    with st.spinner("Measuring agreement"):
+        found = quality.report(scope)
+    if not found.raters:
+        st.info("Nobody has rated or labelled yet. Agreement and each rater's work show here once they do.")
+        widgets.link("team", "Invite annotators :material/arrow_forward:")
+        return
+    _totals(found)
+    browsing.section(_raters(found.raters))
+    _set_aside(scope, found.raters)
+    browsing.section(provenance.agreement(found.agreement))
+    for column, section in zip(st.columns(2, gap="large"), (_checks(found), _near(found)), strict=True):
+        with column:
+            browsing.section(section)
+
+
+def _totals(found: Quality) -> None:
+    near = [share for kind, share in found.seen_as_changed.items() if kind in NEAR]
+    totals = {
+        "Rewrites certified or rejected": found.rewrites_decided,
+        "Items labelled to quorum": found.items_labelled,
+        "Planted checks caught": sum(found.checks_caught.values(), Share(0, 0)),
+        "T3 and T5 seen as changed": sum(near, Share(0, 0)),
+    }
+    for column, (name, share) in zip(st.columns(len(totals)), totals.items(), strict=True):
+        column.metric(name, f"{share.part:,} of {share.whole:,}" if share.whole else "none yet", border=True)
+
+
+def _raters(raters: list[RaterQuality]) -> Section:
+    rows = [
+        {"Rater": rater.name + (" (model)" if rater.kind == MODEL else ""), "Work": _standing(rater)}
+        | _work(rater.ratings, "Ratings", "rating")
+        | {"Checks caught": _share(rater.checks_caught), "T3/T5 changed": _share(rater.near_seen_as_changed)}
+        | _work(rater.labels, "Labels", "label")
+        | {"Unsure": _rate(Share(rater.unsure, rater.labels.done))}
+        for rater in raters
+    ]
+    text = (
+        "Times are medians. A rater agrees with another on the same task when both give the same label, or "
+        "both would certify the rewrite, or both reject it."
+    )
+    return Section("raters", "Raters", text, rows)
+
+
+def _work(work: Work, heading: str, noun: str) -> dict[str, str]:
+    return {
+        heading: f"{work.done:,}",
+        f"Time a {noun}": NONE if work.median_seconds is None else f"{work.median_seconds:,.1f} s",
+        f"{heading} agree": _rate(work.agreed),
+    }
+
+
+def _standing(rater: RaterQuality) -> str:
+    return "counts" if rater.counted else "set aside" if rater.aside else "not accepted"
+
+
+def _set_aside(scope: Scope, raters: list[RaterQuality]) -> None:
+    by_id = {rater.id: rater for rater in raters}
+    with st.expander("Set a rater's work aside, or put it back"), widgets.attempt():
+        st.caption(
+            "Work that is set aside counts in no figure, and its tasks return to the queue for others. "
+            "Nothing is deleted, and the reason goes in the audit log."
+        )
+        rater_id = st.selectbox("Rater", by_id, None, lambda id_: by_id[id_].name, width=320)
+        if rater_id is None:
+            return
+        aside = not by_id[rater_id].aside
+        with st.form(f"aside.{rater_id}.{aside}", border=False):
+            reason = st.text_input("Reason")
+            if st.form_submit_button(
+                "Set this work aside" if aside else "Put this work back", type="primary"
+            ):
+                quality.set_aside(scope, rater_id, aside, reason)
+                st.rerun()
+
+
+def _checks(found: Quality) -> Section:
+    rows = [
+        {
+            "Planted in": dimension(name),
+            "Caught": _share(found.checks_caught[name]),
+            "On that dimension": _share(found.checks_named[name]),
+        }
+        for name in DIMENSIONS
+        if name in found.checks_caught
+    ]
+    text = "Pairs with one change of meaning put in on purpose, served blind. A rating that objects has caught it."
+    waiting = [] if rows else ["None has been answered yet. Their rate is set on the Study page."]
+    return Section("checks", "Planted checks", text, rows, waiting)
+
+
+def _near(found: Quality) -> Section:
+    rows = [
+        {"Kind": KIND_NAMES[kind], "Ratings that saw a change": _share(found.seen_as_changed[kind])}
+        for kind in (*NEAR, *EQUIVALENT)
+        if kind in found.seen_as_changed
+    ]
+    text = (
+        "T3 and T5 shift the meaning on purpose, so raters should object to them more than to T1, T2 and T4."
+    )
+    return Section("near", "Seen as changed", text, rows)
+
+
+def _rate(share: Share) -> str:
+    return percent(share.part / share.whole if share.whole else None)
+
+
+def _share(share: Share) -> str:
+    return f"{share.part:,} of {share.whole:,} ({_rate(share)})" if share.whole else NONE

@@ -1,0 +1,63 @@
+"""A run's Judge Card, live: it follows every rating, label and verdict."""
+
+import streamlit as st
+
+from annotation.scope import Scope
+from judging.cards import frozen, service
+from judging.cards.model import Card
+from judging.cards.render import formats, headline
+from pages import browsing, widgets
+from pages.results import actions, figures
+
+_LIVE = ""
+
+
+def render(scope: Scope) -> None:
+    runs = [run.name for run in service.runs(scope)]
+    if not runs:
+        widgets.watch(lambda: bool(service.runs(scope)), every=2)
+        st.info(
+            "There is no run yet. Results show here from a judge's first verdict, and move as people label."
+        )
+        widgets.link("runs", "Start a run :material/arrow_forward:")
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        run = browsing.choice("Run", runs, "run", label_visibility="collapsed", width=280)
+        moment = _moment(scope, run)
+        st.space("stretch")
+        buttons = st.container(horizontal=True, width="content")
+    with buttons:
+        weights = actions.weights(disabled=moment != _LIVE)
+    if moment == _LIVE:
+        with buttons:
+            widgets.watch(lambda: service.version(scope, run))
+        with st.spinner("Working out the card"):
+            card = service.card(scope, run, weights)
+    else:
+        card = frozen.as_stored(scope, run, moment)
+    with buttons:
+        actions.freeze_or_check(scope, card)
+        actions.downloads(card)
+
+    st.caption(widgets.plain(headline.byline(card)))
+    st.html(formats.headline_html(card))
+    _next_step(card)
+    figures.render(scope, card)
+
+
+def _moment(scope: Scope, run: str) -> str:
+    kept = {card.name: f"Frozen: {card.name}" for card in frozen.listed(scope, run)}
+    if not kept:
+        return _LIVE
+    return browsing.choice(
+        "Moment", {_LIVE: "Live"} | kept, "frozen", label_visibility="collapsed", width=220
+    )
+
+
+def _next_step(card: Card) -> None:
+    with st.container(gap=None):
+        if card.frozen:
+            st.caption("This card no longer moves. Links to flips show the study as it is now.")
+            return
+        for step in headline.steps(card):
+            widgets.link(step.page, f":material/arrow_forward: {widgets.plain(step.text)}")

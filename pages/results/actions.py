@@ -1,0 +1,57 @@
+"""What can be done with the card on screen: weigh it differently, freeze it, download it."""
+
+from dataclasses import asdict
+from functools import partial
+
+import streamlit as st
+
+from annotation.scope import Scope
+from judging.cards import frozen, service
+from judging.cards.model import Card
+from judging.cards.render import formats
+from metrics.score import PAPER_WEIGHTS, Weights
+from pages import widgets
+
+_WEIGHT_NAMES = {"delta_flip": "Δ_flip", "r_dir": "1 − R_dir", "u_rate": "U_rate", "scale": "Scale"}
+
+
+def weights(disabled: bool) -> Weights:
+    with st.popover("Weights", icon=":material/tune:", disabled=disabled):
+        st.caption("PIS = 1 − scale × the weighted sum of the three shortfalls.")
+        chosen = {}
+        for name, default in asdict(PAPER_WEIGHTS).items():
+            key, step = f"weight.{name}", 0.5 if name == "scale" else 0.05
+            st.session_state.setdefault(key, default)
+            chosen[name] = st.number_input(_WEIGHT_NAMES[name], 0.0, 100.0, step=step, key=key)
+        st.button("Use the paper's weights", on_click=_reset_weights)
+    return service.checked_weights(**chosen)
+
+
+def freeze_or_check(scope: Scope, card: Card) -> None:
+    if card.frozen:
+        with st.popover("Recompute", icon=":material/replay:"), widgets.attempt():
+            st.caption("Work this card out again from the ratings, labels and verdicts of its moment.")
+            if st.button("Recompute now", type="primary"):
+                with st.spinner("Recomputing"):
+                    again = frozen.recompute(scope, card.run, card.frozen.name)
+                st.success(f"The inputs are unchanged: fingerprint {again.fingerprint[:12]}.")
+        return
+    with st.popover("Freeze", icon=":material/ac_unit:"), st.form("freeze", border=False), widgets.attempt():
+        st.caption("Keep this card as it is now, to cite it. Labelling can go on.")
+        name = st.text_input("Name of the frozen card", placeholder="camera-ready")
+        if st.form_submit_button("Freeze this card", type="primary"):
+            kept = frozen.freeze(scope, card.run, name, card.weights)
+            widgets.go("results", run=kept.run, frozen=name.strip())
+
+
+def downloads(card: Card) -> None:
+    stem = "-".join(["judge-card", card.run, *([card.frozen.name] if card.frozen else [])])
+    with st.popover("Judge Card", icon=":material/download:", type="primary"):
+        for kind in formats.FORMATS.values():
+            widgets.download(
+                kind.title, partial(kind.write, card), f"{stem}.{kind.extension}", width="stretch"
+            )
+
+
+def _reset_weights() -> None:
+    st.session_state.update({f"weight.{name}": value for name, value in asdict(PAPER_WEIGHTS).items()})
