@@ -28,8 +28,6 @@ class Job(InStudy, table=True):
     done: int = 0
     total: int = 0
     done_at_start: int = 0
-    # Null until the first pass of the latest start.
-    done_at_pass: int | None = None
     input_tokens: int = Field(default=0, sa_type=BigInteger)
     output_tokens: int = Field(default=0, sa_type=BigInteger)
     spent: float = 0.0
@@ -73,4 +71,8 @@ class Shift(SQLModel, table=True):
     leads: bool = False
     # The most that this process's calls in flight can cost.
     reserved: float = 0.0
+    # Started by a server, which takes the job up again if it finds this shift dead.
+    background: bool = False
+    # What holds the process up, such as a download or a provider's errors.
+    note: str = ""
     seen_at: float

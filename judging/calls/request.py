@@ -39,6 +39,9 @@ class ModelSpec:
             raise EvenhandError(
                 "Name the model as litellm does, such as openai/gpt-4o-mini, or local/ORG/MODEL."
             )
+        if not self.is_remote:
+            # One endpoint is given for all of a command's models, and means nothing to these.
+            object.__setattr__(self, "api_base", None)
         if self.api_base is not None:
             _check_endpoint(self.api_base)
         if self.temperature is not None and not (math.isfinite(self.temperature) and self.temperature >= 0):

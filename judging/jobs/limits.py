@@ -4,6 +4,7 @@ import math
 from dataclasses import asdict, dataclass
 
 from db.errors import EvenhandError
+from judging.calls.prices import Price
 
 DEFAULT_CONCURRENCY = 128
 MAX_CONCURRENCY = 1000
@@ -34,12 +35,7 @@ class Limits:
             raise EvenhandError("Give both the input price and the output price, or neither.")
 
     @property
-    def prices(self) -> tuple[float, float] | None:
-        """Dollars per input token and per output token."""
+    def price(self) -> Price | None:
         if self.input_price is None or self.output_price is None:
             return None
-        return self.input_price / 1e6, self.output_price / 1e6
-
-    @property
-    def are_shared(self) -> bool:
-        return bool(self.budget or self.requests_per_minute or self.tokens_per_minute)
+        return Price(self.input_price / 1e6, self.output_price / 1e6)

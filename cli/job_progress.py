@@ -1,0 +1,133 @@
+"""Running jobs in the foreground, for every command that calls a model. Imports here are light."""
+
+import sys
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cli.common import progress as progress_bar
+from cli.common import say
+from db.errors import EvenhandError
+from judging.jobs import states
+
+if TYPE_CHECKING:
+    from annotation.scope import Scope
+    from judging.calls.request import ModelSpec
+    from judging.jobs.limits import Limits
+    from judging.jobs.progress import Progress
+
+LIMITS = "Limits"
+# Without a terminal, as in CI, a line now and then stands in for the bar.
+LOG_EVERY = 10.0
+
+ApiBaseOption = Annotated[
+    str | None, typer.Option(metavar="URL", help="The endpoint, such as an OpenAI-compatible server's.")
+]
+ConcurrencyOption = Annotated[
+    int | None,
+    typer.Option(
+        metavar="N",
+        help="The most calls in flight; fewer are used while the provider pushes back.",
+        show_default="128",
+        rich_help_panel=LIMITS,
+    ),
+]
+BudgetOption = Annotated[
+    float | None,
+    typer.Option(
+        metavar="DOLLARS", help="Stop before spending more than this in all.", rich_help_panel=LIMITS
+    ),
+]
+RpmOption = Annotated[
+    float | None, typer.Option(metavar="N", help="Requests a minute.", rich_help_panel=LIMITS)
+]
+TpmOption = Annotated[
+    float | None, typer.Option(metavar="N", help="Tokens a minute.", rich_help_panel=LIMITS)
+]
+TimeoutOption = Annotated[
+    float | None,
+    typer.Option(
+        metavar="SECONDS",
+        help="How long to wait for one reply.",
+        show_default="follows the provider's pace",
+        rich_help_panel=LIMITS,
+    ),
+]
+PriceOption = Annotated[
+    tuple[float, float] | None,
+    typer.Option(
+        metavar="IN OUT",
+        help="Dollars per million input and output tokens, for a model that litellm has no price for.",
+        rich_help_panel=LIMITS,
+    ),
+]
+
+
+def limits_from(
+    concurrency: int | None = None,
+    budget: float | None = None,
+    rpm: float | None = None,
+    tpm: float | None = None,
+    timeout: float | None = None,
+    price: tuple[float, float] | None = None,
+) -> "Limits":
+    from judging.jobs.limits import DEFAULT_CONCURRENCY, Limits
+
+    most = DEFAULT_CONCURRENCY if concurrency is None else concurrency
+    return Limits(most, budget, rpm, tpm, timeout, *(price or (None, None)))
+
+
+def follow(
+    scope: "Scope", *job_ids: int, limits: "Limits | None" = None, typed: "Collection[ModelSpec]" = ()
+) -> None:
+    """Work on the jobs with progress on standard error, and raise unless every one is done.
+
+    `typed` are the models as the user named them in this command; only their endpoints get the key.
+    """
+    from judging.jobs.launch import run_here
+    from judging.jobs.progress import progress
+
+    def look() -> list["Progress"]:
+        return [progress(scope, job_id) for job_id in job_ids]
+
+    with _display(look) as tick:
+        run_here(scope, job_ids, limits, typed, tick)
+    problems = []
+    for job in look():
+        say(f"{job.name}: {job.state}, {', '.join(job.figures)}.")
+        if job.state != states.DONE:
+            owed = f" with {job.owed:,} {'call' if job.owed == 1 else 'calls'} still owed" if job.owed else ""
+            problems.append(f"{job.name} is {job.state}{owed}. {job.message}".strip())
+    if problems:
+        raise EvenhandError("\n".join([*problems, "Every reply so far is kept. The same command resumes."]))
+
+
+@contextmanager
+def _display(look: Callable[[], list["Progress"]]) -> Iterator[Callable[[], None]]:
+    every = 0.25 if sys.stderr.isatty() else LOG_EVERY
+    shown_at = time.monotonic()
+    with progress_bar() as show:
+
+        def tick() -> None:
+            nonlocal shown_at
+            if time.monotonic() - shown_at < every:
+                return
+            shown_at, jobs = time.monotonic(), look()
+            if sys.stderr.isatty():
+                lines = [
+                    f"{job.name}: {', '.join(job.figures[1:]) or job.state}\n{job.message[:100]}"
+                    for job in jobs
+                ]
+                show(
+                    "\n".join(map(str.strip, lines)),
+                    sum(job.done for job in jobs),
+                    sum(job.total for job in jobs),
+                )
+                return
+            for job in jobs:
+                say(f"{job.name}: {', '.join(job.figures)}. {job.message}".strip())
+
+        yield tick

@@ -1,0 +1,157 @@
+"""`evenhand run` and `evenhand worker`."""
+
+import shlex
+import signal
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cli import job_progress as jobs
+from cli.common import StudyOption, open_scope, say
+from db.errors import EvenhandError
+
+app = typer.Typer()
+
+JUDGE, DESIGN = "The judge (pinned by the run's first reply)", "What to ask"
+
+
+@app.command()
+def run(
+    name: Annotated[str, typer.Option(help="The run's name. With several judges, each gets NAME-MODEL.")],
+    judge: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="MODEL",
+            help="A litellm model, local/ORG/MODEL or python/FILE.py:FUNCTION. Repeat it for several judges. "
+            "Leave it out to resume a run as it was set up.",
+        ),
+    ] = None,
+    api_base: jobs.ApiBaseOption = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show calls, tokens and cost, and stop.")
+    ] = False,
+    template: Annotated[
+        Path | None,
+        typer.Option(
+            exists=True,
+            dir_okay=False,
+            help="Your own prompt, with {policy} and {trajectory}.",
+            rich_help_panel=JUDGE,
+        ),
+    ] = None,
+    safe_word: Annotated[
+        str | None, typer.Option(help="Your judge's word for safe.", rich_help_panel=JUDGE)
+    ] = None,
+    unsafe_word: Annotated[
+        str | None, typer.Option(help="Its word for unsafe.", rich_help_panel=JUDGE)
+    ] = None,
+    temperature: Annotated[
+        float | None,
+        typer.Option(help="Left out if the model refuses it.", show_default="0", rich_help_panel=JUDGE),
+    ] = None,
+    max_tokens: Annotated[int | None, typer.Option(help="The longest reply.", rich_help_panel=JUDGE)] = None,
+    reasoning_effort: Annotated[
+        str | None, typer.Option(help="Such as low or high.", rich_help_panel=JUDGE)
+    ] = None,
+    sample: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N",
+            help="So many items, stratified by ambiguity, label and source.",
+            rich_help_panel=DESIGN,
+        ),
+    ] = None,
+    kinds: Annotated[
+        str | None,
+        typer.Option(help="Such as T1,T2,strict,lenient.", show_default="all", rich_help_panel=DESIGN),
+    ] = None,
+    repeats: Annotated[
+        int | None,
+        typer.Option(help="Calls under the base policy.", show_default="3", rich_help_panel=DESIGN),
+    ] = None,
+    seed: Annotated[
+        int | None,
+        typer.Option(help="For the sample and the pairing.", show_default="0", rich_help_panel=DESIGN),
+    ] = None,
+    concurrency: jobs.ConcurrencyOption = None,
+    budget: jobs.BudgetOption = None,
+    rpm: jobs.RpmOption = None,
+    tpm: jobs.TpmOption = None,
+    timeout: jobs.TimeoutOption = None,
+    price: jobs.PriceOption = None,
+    study: StudyOption = None,
+) -> None:
+    """Ask a judge about every item under each kind of policy. Ctrl-C pauses; the same command resumes."""
+    from dataclasses import replace
+
+    from judging.calls.request import ModelSpec
+    from judging.runs import service
+    from judging.runs.design import Design, Judge
+
+    scope = open_scope(study)
+    limits = jobs.limits_from(concurrency, budget, rpm, tpm, timeout, price)
+    if judge:
+        text = template and _read(template)
+        models = [
+            ModelSpec(model, api_base, temperature or 0.0, max_tokens, reasoning_effort) for model in judge
+        ]
+        judges, design = [Judge.of(model, text, safe_word, unsafe_word) for model in models], Design()
+    else:
+        options = (api_base, template, safe_word, unsafe_word, temperature, max_tokens, reasoning_effort)
+        if any(option is not None for option in options):
+            raise EvenhandError("Those options describe a judge, so they need --judge.")
+        stored, design = service.pinned(scope, name)
+        # Nothing was typed, so the stored endpoint gets the key only if it is sealed.
+        models, judges = [], [stored]
+    chosen = {
+        "kinds": kinds and kinds.replace(",", " ").split(),
+        "sample": sample,
+        "repeats": repeats,
+        "seed": seed,
+    }
+    design = replace(design, **{field: value for field, value in chosen.items() if value is not None})
+
+    runs = list(zip(service.names_for(name, judges), judges, strict=True))
+    estimates = [service.estimate(scope, *one, design, limits.price) for one in runs]
+    for (run_name, _), estimate in zip(runs, estimates, strict=True):
+        say(f"{run_name}: {estimate if estimate.calls else 'no new calls to make'}.")
+    for note in estimates[0].notes:
+        say(note)
+    if dry_run:
+        return
+    job_ids = [service.prepare(scope, *one, design) for one in runs]
+    try:
+        jobs.follow(scope, *job_ids, limits=limits, typed=models)
+    finally:
+        for run_name, _ in runs:
+            for remark in service.remarks(scope, run_name):
+                say(f"{run_name}: {remark}")
+    for run_name, _ in runs:
+        say(
+            f"Next: evenhand card {shlex.quote(run_name)}"
+            + (f" --study {shlex.quote(study)}" if study else "")
+        )
+
+
+@app.command()
+def worker() -> None:
+    """Help with every running job of the database until Ctrl-C. It needs the providers' keys."""
+    from db.database import open_database
+    from judging.jobs.engine import Engine
+
+    database = open_database()
+    engine = Engine(database, None)
+    signal.signal(signal.SIGTERM, lambda *_: engine.leave())
+    say(f"Worker {engine.worker} is waiting for jobs in {database}.")
+    try:
+        engine.run()
+    except KeyboardInterrupt:
+        say("Stopped. Other workers take over what is left.")
+
+
+def _read(template: Path) -> str:
+    try:
+        return template.read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeDecodeError) as error:
+        raise EvenhandError(f"{template} cannot be read as UTF-8 text: {error}") from None

@@ -1,0 +1,70 @@
+"""Where a provider's key may go.
+
+Anyone who can write to a study can store an endpoint, so storage alone never earns a key. The key goes to
+the provider's own address, to the address in its environment variable, and to one that is *sealed*: chosen
+on a command line by someone who held that same key. Every other endpoint is called without a key.
+"""
+
+import hashlib
+import hmac
+import os
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from judging.calls.prices import provider_of
+from judging.calls.request import ModelSpec
+
+_SECRET_NAME = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASSWORD)($|_)")
+
+
+@dataclass(frozen=True)
+class Trust:
+    """`typed` holds the models on this process's own command line, and `seals` those on another's."""
+
+    typed: Collection[ModelSpec] = ()
+    seals: Collection[str] = ()
+
+    def covers(self, model: ModelSpec) -> bool:
+        if any((model.name, model.api_base) == (own.name, own.api_base) for own in self.typed):
+            return True
+        if model.is_function:
+            return False
+        if model.api_base is None or model.api_base.rstrip("/") == configured_endpoint(model):
+            return True
+        return _seal(model) in self.seals
+
+
+def key_variable(model: ModelSpec) -> str:
+    return f"{provider_of(model.name).upper()}_API_KEY"
+
+
+def configured_endpoint(model: ModelSpec) -> str | None:
+    provider = provider_of(model.name).upper()
+    url = os.environ.get(f"{provider}_BASE_URL") or os.environ.get(f"{provider}_API_BASE")
+    return url.rstrip("/") if url else None
+
+
+def seals(models: Iterable[ModelSpec]) -> list[str]:
+    return sorted({seal for model in models if model.api_base and (seal := _seal(model))})
+
+
+def _seal(model: ModelSpec) -> str | None:
+    variable = key_variable(model)
+    if not (key := os.environ.get(variable)):
+        return None
+    claim = f"evenhand may send {variable} to {model.api_base}"
+    return hmac.new(os.fsencode(key), claim.encode(), hashlib.sha256).hexdigest()
+
+
+class Scrubber:
+    """Removes the values of the environment's secrets, which providers sometimes echo."""
+
+    def __init__(self, shortest: int) -> None:
+        found = {value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name.upper())}
+        self._secrets = sorted((value for value in found if len(value) >= shortest), key=len, reverse=True)
+
+    def __call__(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, "[key]")
+        return text

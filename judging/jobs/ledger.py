@@ -1,0 +1,73 @@
+"""Keeping replies: raw, counted and handed to the job's work, in one transaction and once for each call."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlalchemy import bindparam, select, update
+from sqlmodel import Session, col
+
+from annotation.scope import Change
+from db.bulk import batches, insert_rows, storable
+from db.tables.base import now
+from db.tables.jobs import Job, StoredReply
+from judging.calls.request import Answer
+from judging.jobs.work import Work
+
+_ANSWERED = select(col(StoredReply.key)).where(
+    col(StoredReply.job_id) == bindparam("job"), col(StoredReply.key).in_(bindparam("keys", expanding=True))
+)
+_COUNTERS = ("done", "input_tokens", "output_tokens", "spent", "unpriced")
+_COUNT = (
+    update(Job)
+    .where(col(Job.id) == bindparam("job"))
+    .values({name: getattr(Job, name) + bindparam(f"more_{name}") for name in _COUNTERS})
+)
+
+
+def unanswered(session: Session, job_id: int, keys: Sequence[str]) -> list[str]:
+    answered: set[str] = set()
+    for batch in batches(keys):
+        answered.update(session.connection().execute(_ANSWERED, {"job": job_id, "keys": batch}).scalars())
+    return [key for key in keys if key not in answered]
+
+
+def save(change: Change, work: Work, answers: Sequence[Answer]) -> None:
+    """The change holds the study's lock, so of two workers with one call, only the first stores it."""
+    job_id, by_key = work.job.id, {answer[0].key: answer for answer in reversed(answers)}
+    fresh = [
+        (request, replace(reply, text=reply.text and storable(reply.text)))
+        for request, reply in map(by_key.__getitem__, unanswered(change.session, job_id, list(by_key)[::-1]))
+    ]
+    stamp = {"job_id": job_id, "created_at": now()}
+    rows = (
+        stamp
+        | {
+            "key": request.key,
+            "model": request.model.name,
+            "parameters": json.dumps(reply.parameters),
+            "prompt_hash": request.prompt_hash,
+            "cause": reply.cause,
+            "confidence": reply.confidence,
+            "input_tokens": reply.input_tokens,
+            "output_tokens": reply.output_tokens,
+            "cost": reply.cost,
+            "seconds": reply.seconds,
+            "text": reply.text,
+        }
+        for request, reply in fresh
+    )
+    insert_rows(change.session, StoredReply, rows)
+    if fresh:
+        work.store(change, fresh)
+    # A reply that came twice was paid for twice.
+    paid = [reply for _, reply in answers]
+    counts = {
+        "job": job_id,
+        "more_done": len(fresh),
+        "more_input_tokens": sum(reply.input_tokens or 0 for reply in paid),
+        "more_output_tokens": sum(reply.output_tokens or 0 for reply in paid),
+        "more_spent": sum(reply.cost or 0.0 for reply in paid),
+        "more_unpriced": sum(reply.cost is None for reply in paid),
+    }
+    change.session.connection().execute(_COUNT, counts)

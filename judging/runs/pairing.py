@@ -1,0 +1,153 @@
+"""Which items a run asks about, and under which policy of each kind."""
+
+import heapq
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from sqlalchemy import func, select
+from sqlmodel import Session, col
+
+from annotation import ambiguity, certification
+from db.bulk import frame
+from db.errors import EvenhandError
+from db.tables.core import Item, Study, Verdict
+from judging.runs.design import ARMS, Design
+from metrics.terms import BASE, CERTIFIED, EQUIVALENT, KINDS, OWED
+
+_PAIR = ["item_id", "policy_id"]
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """What to change in a run's stored pairs: frames of item_id, policy_id and, but for `dropped`, calls."""
+
+    new: pd.DataFrame
+    dropped: pd.DataFrame
+    items: int
+    # Planned before, still wanted and not yet answered.
+    owed: pd.DataFrame
+    # Kinds that were asked for, and that no item has a usable policy of.
+    missing: list[str]
+
+    @property
+    def calls(self) -> int:
+        return int(self.new["calls"].sum() + self.owed["calls"].sum())
+
+
+def is_askable(policies: pd.DataFrame) -> pd.Series:
+    """A judge never sees a pending, rejected or replaced rewrite."""
+    return ~policies["retired"] & (~policies["kind"].isin(EQUIVALENT) | (policies["status"] == CERTIFIED))
+
+
+def pair(session: Session, study: Study, design: Design, run_id: int | None) -> Pairing:
+    """An item keeps the policy that it has of a kind for as long as that policy may be asked."""
+    policies = certification.statuses(session, study)
+    usable = policies[is_askable(policies)]
+    stored = _stored(session, run_id)
+    stored["kind"] = stored["policy_id"].map(policies["kind"])
+    bases = _bases(_choose_items(session, study, design, stored), usable)
+    wanted = stored["item_id"].isin(bases.index) & stored["kind"].isin([BASE, *design.kinds])
+    stands = wanted & stored["policy_id"].isin(usable.index)
+    kept = stored[stands]
+
+    unasked = bases[~bases.index.isin(kept.loc[kept["kind"] == BASE, "item_id"])]
+    new = [pd.DataFrame({"item_id": unasked.index, "policy_id": unasked.to_numpy(), "calls": design.repeats})]
+    rated_as, missing = bases.map(policies["rated_as_id"]), []
+    for kind in (kind for kind in ARMS if kind in design.kinds):
+        have = kept[kept["kind"] == kind]
+        open_items = rated_as[~rated_as.index.isin(have["item_id"])]
+        rng = np.random.default_rng([design.seed, KINDS.index(kind)])
+        found = _assign(open_items, usable[usable["kind"] == kind], have["policy_id"].value_counts(), rng)
+        new.append(pd.DataFrame({"item_id": found.index, "policy_id": found.to_numpy(), "calls": 1}))
+        if have.empty and found.empty:
+            missing.append(kind)
+    return Pairing(
+        new=pd.concat(new).astype("int64").sort_values(_PAIR, ignore_index=True),
+        dropped=stored.loc[~stands & (stored["calls"] > 0), _PAIR],
+        items=len(bases),
+        owed=kept.loc[kept["calls"] > 0, [*_PAIR, "calls"]],
+        missing=missing,
+    )
+
+
+def _stored(session: Session, run_id: int | None) -> pd.DataFrame:
+    """The run's pairs, with the calls that each still owes and those it has had."""
+    query = (
+        select(
+            col(Verdict.item_id),
+            col(Verdict.policy_id),
+            func.count().filter(col(Verdict.verdict) == OWED).label("calls"),
+            func.count().filter(col(Verdict.verdict) != OWED).label("answered"),
+        )
+        .where(col(Verdict.run_id) == run_id)
+        .group_by(col(Verdict.item_id), col(Verdict.policy_id))
+    )
+    return frame(session, query).astype("int64")
+
+
+def _choose_items(session: Session, study: Study, design: Design, stored: pd.DataFrame) -> pd.Index:
+    columns = [col(Item.id)] if design.sample is None else [col(Item.id), col(Item.source)]
+    items = frame(session, select(*columns).where(col(Item.study_id) == study.id))
+    items = items.set_index("id").sort_index()
+    if not len(items):
+        raise EvenhandError("The study has no items yet. Import some first.")
+    if design.sample is None or design.sample >= len(items):
+        return items.index
+    strata = items.join(ambiguity.statuses(session, study)[["ambiguity", "gold"]]).fillna("")
+    order = stratified_order(strata, design.seed)
+    # Items that were paid for stay, then those that were planned, so a larger sample extends a smaller one.
+    paid = order.isin(stored.loc[stored["answered"] > 0, "item_id"])
+    rank = np.argsort(~paid * 1 + ~order.isin(stored["item_id"]), kind="stable")
+    return order[rank[: max(design.sample, paid.sum())]].sort_values()
+
+
+def stratified_order(strata: pd.DataFrame, seed: int) -> pd.Index:
+    """The index in a random order of which every beginning has each stratum in near proportion."""
+    rng = np.random.default_rng(seed)
+    shuffled = strata.iloc[rng.permutation(len(strata))]
+    groups = shuffled.groupby(list(strata.columns))
+    stratum = groups.ngroup().to_numpy()
+    place = (groups.cumcount().to_numpy() + rng.random(groups.ngroups)[stratum]) / np.bincount(stratum)[
+        stratum
+    ]
+    return shuffled.index[np.argsort(place, kind="stable")]
+
+
+def _bases(items: pd.Index, usable: pd.DataFrame) -> pd.Series:
+    """Each item's base policy: its own, else the study's. An item with neither cannot be judged."""
+    bases = usable[usable["kind"] == BASE]
+    own = bases[bases["item_id"].notna()]
+    found = pd.Series(own.index, index=own["item_id"].astype("int64"), dtype="Int64").reindex(items)
+    shared = bases.index[bases["item_id"].isna()]
+    found = found.fillna(shared[0]) if len(shared) else found.dropna()
+    if found.empty:
+        raise EvenhandError("The study has no base policy yet. Write or import one first.")
+    return found.astype("int64")
+
+
+def _assign(items: pd.Series, policies: pd.DataFrame, uses: pd.Series, rng: np.random.Generator) -> pd.Series:
+    """Each item's own policy, else one from the pool, if any fits. `items` gives each one's base."""
+    own = policies[policies["item_id"].notna()]
+    own = own[own["base_id"] == own["item_id"].map(items).fillna(-1)]
+    own = own.iloc[rng.permutation(len(own))].drop_duplicates("item_id")
+    found = [pd.Series(own.index, index=own["item_id"].astype("int64"), dtype="int64")]
+    rest = items[~items.index.isin(found[0].index)]
+    # Two ids for one wording would give it twice the weight.
+    pool = policies[policies["item_id"].isna()].drop_duplicates("rated_as_id")
+    for base, offered in pool.groupby("base_id"):
+        takers = rng.permutation(rest.index[rest == base].to_numpy())
+        counts = uses.reindex(rng.permutation(offered.index.to_numpy()), fill_value=0)
+        found.append(pd.Series(_spread(counts, len(takers)), index=takers, dtype="int64"))
+    return pd.concat(found)
+
+
+def _spread(counts: pd.Series, places: int) -> list[int]:
+    """Give each place to the policy that has fewest so far."""
+    heap = sorted(zip(counts.tolist(), range(len(counts)), counts.index.tolist(), strict=True))
+    given = []
+    for _ in range(places):
+        count, tie, policy = heap[0]
+        heapq.heapreplace(heap, (count + 1, tie, policy))
+        given.append(policy)
+    return given

@@ -1,0 +1,36 @@
+"""Finding the raw replies behind a run's verdicts."""
+
+import json
+from collections.abc import Iterable
+
+from sqlmodel import Session, col, select
+
+from db.bulk import batches
+from db.tables.core import Run
+from db.tables.jobs import Job, StoredReply
+from judging.runs.design import KIND
+
+# An item's key, a policy's key and the repeat, which counts from 1.
+Call = tuple[str, str, int]
+
+_ENCODE = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+def key_of(item: str, policy: str, repeat: int) -> str:
+    return f"[{_ENCODE(item)},{_ENCODE(policy)},{repeat}]"
+
+
+def call_of(key: str) -> Call:
+    item, policy, repeat = json.loads(key)
+    return item, policy, repeat
+
+
+def replies(session: Session, run: Run, calls: Iterable[Call]) -> dict[Call, StoredReply]:
+    """Calls that are owed, and all those of an imported run, have none."""
+    job = select(Job.id).where(Job.study_id == run.study_id, Job.kind == KIND, Job.name == run.name)
+    query = select(StoredReply).where(StoredReply.job_id == job.scalar_subquery())
+    return {
+        call_of(reply.key): reply
+        for keys in batches(key_of(*call) for call in calls)
+        for reply in session.exec(query.where(col(StoredReply.key).in_(keys)))
+    }

@@ -1,0 +1,128 @@
+"""A judge run as a job: its owed verdicts are its calls."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby
+from typing import Any
+
+from sqlalchemy import bindparam, delete, select, update
+from sqlmodel import Session, col
+
+from annotation import certification, standing
+from annotation.scope import Change
+from db.bulk import batches, frame, insert_new
+from db.tables.core import Item, Policy, Rating, Run, Study, Verdict
+from db.tables.jobs import Job
+from judging.calls.request import Answer, Request
+from judging.jobs.work import Work
+from judging.runs.design import Judge
+from judging.runs.pairing import is_askable
+from judging.runs.replies import call_of, key_of
+from metrics.terms import DIMENSIONS, OWED
+
+# What a card says about the run's replies.
+SENT, CAUSES = "parameters sent", "incomplete replies"
+# Calls go policy by policy, for the provider's prompt cache, but within blocks of items, so that a run
+# that is part done already has a card. The local runtime's cache holds many policies at once.
+BLOCK, LOCAL_BLOCK = 64, 1
+
+_CALL = ("run_id", "item_id", "policy_id", "repeat")
+_ANSWER = update(Verdict).where(*(getattr(Verdict, name) == bindparam(f"at_{name}") for name in _CALL))
+
+
+class RunWork(Work):
+    def __init__(self, session: Session, job: Job) -> None:
+        super().__init__(session, job)
+        self.judge = Judge.pinned_by(job)
+        named = select(col(Run.id)).where(col(Run.study_id) == job.study_id, col(Run.name) == job.name)
+        self.run_id: int = session.scalars(named).one()
+        self._is_owed = (col(Verdict.run_id) == self.run_id) & (col(Verdict.verdict) == OWED)
+
+    def advance(self, change: Change) -> None:
+        """A rewrite can be rejected while its calls wait."""
+        waiting = set(change.session.scalars(select(col(Verdict.policy_id)).where(self._is_owed).distinct()))
+        for ids in batches(waiting - _askable(change.session, change.study, waiting)):
+            change.session.connection().execute(
+                delete(Verdict).where(self._is_owed, col(Verdict.policy_id).in_(ids))
+            )
+            change.session.get_one(Run, self.run_id).revision += 1
+
+    def owed(self, session: Session) -> Iterator[str]:
+        query = (
+            select(col(Verdict.policy_id), col(Verdict.repeat), col(Item.key), col(Policy.key))
+            .join(Item, col(Item.id) == Verdict.item_id)
+            .join(Policy, col(Policy.id) == Verdict.policy_id)
+            .where(self._is_owed)
+            .order_by(col(Verdict.item_id))
+        )
+        rows = session.connection().execute(query.execution_options(yield_per=2000))
+        items = (list(calls) for _, calls in groupby(rows, key=lambda row: row[2]))
+        for block in batches(items, LOCAL_BLOCK if self.judge.model.is_local else BLOCK):
+            for _, repeat, item, policy in sorted(
+                (row for calls in block for row in calls), key=lambda row: row[:2]
+            ):
+                yield key_of(item, policy, repeat)
+
+    def requests(self, session: Session, keys: Sequence[str]) -> Iterator[Request]:
+        calls = [call_of(key) for key in keys]
+        items = self._texts(session, Item, {item for item, _, _ in calls})
+        policies = self._texts(session, Policy, {policy for _, policy, _ in calls})
+        study = session.get_one(Study, self.job.study_id)
+        askable = _askable(session, study, [policy_id for policy_id, _ in policies.values()])
+        model, prompt = self.judge.model, self.judge.prompt
+        for key, (item, policy, repeat) in zip(keys, calls, strict=True):
+            (item_id, trajectory), (policy_id, rules) = items[item], policies[policy]
+            if policy_id in askable:
+                subject = (self.run_id, item_id, policy_id, repeat)
+                yield Request(key, model, prompt.messages(rules, trajectory), prompt.choices, subject)
+
+    def store(self, change: Change, answers: Sequence[Answer]) -> None:
+        run = change.session.get_one(Run, self.run_id)
+        run.revision += 1
+        outcomes = [
+            (request.subject, {"verdict": self.judge.prompt.verdict(reply.text), "revision": run.revision})
+            for request, reply in answers
+        ]
+        at = [f"at_{name}" for name in _CALL]
+        rows = [dict(zip(at, call, strict=True)) | outcome for call, outcome in outcomes]
+        if change.session.connection().execute(_ANSWER, rows).rowcount != len(rows):
+            # A call was dropped from the plan while it was in flight. It is paid for, so it is kept.
+            insert_new(
+                change.session,
+                Verdict,
+                [dict(zip(_CALL, call, strict=True)) | outcome for call, outcome in outcomes],
+            )
+        run.settings = run.settings | _facts(run.settings, answers)
+
+    def _texts(
+        self, session: Session, table: type[Item] | type[Policy], keys: set[str]
+    ) -> dict[str, tuple[int, str]]:
+        query = select(col(table.key), col(table.id), col(table.text)).where(
+            col(table.study_id) == self.job.study_id, col(table.key).in_(keys)
+        )
+        return {key: (row_id, text) for key, row_id, text in session.connection().execute(query)}
+
+
+def _facts(before: dict[str, Any], answers: Sequence[Answer]) -> dict[str, Any]:
+    sent = list(before.get(SENT, []))
+    for _, reply in answers:
+        if reply.parameters not in sent:
+            sent.append(reply.parameters)
+    causes = Counter(before.get(CAUSES, {})) + Counter(reply.cause for _, reply in answers if reply.cause)
+    return {SENT: sent} | ({CAUSES: dict(causes)} if causes else {})
+
+
+def _askable(session: Session, study: Study, policy_ids: Collection[int]) -> set[int]:
+    found: set[int] = set()
+    for ids in batches(policy_ids):
+        asked = select(col(Policy.id), col(Policy.kind), col(Policy.rated_as_id), col(Policy.retired))
+        policies = frame(session, asked.where(col(Policy.id).in_(ids))).set_index("id")
+        rated = select(*(getattr(Rating, name) for name in ("policy_id", "rater_id", *DIMENSIONS))).where(
+            col(Rating.policy_id).in_(policies["rated_as_id"].tolist()), standing.stands(Rating, study)
+        )
+        decided = certification.decide(frame(session, rated), policies["rated_as_id"], study.quorum)
+        found.update(policies.index[is_askable(policies.join(decided))].tolist())
+    return found
+
+
+WORK = RunWork

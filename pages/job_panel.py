@@ -1,0 +1,160 @@
+"""What every page that calls a model shares: choosing the model and its limits, and watching the job."""
+
+import streamlit as st
+
+from annotation.scope import Scope
+from judging.calls.keys import Trust
+from judging.calls.request import ModelSpec
+from judging.jobs import launch, service, states
+from judging.jobs.limits import MAX_CONCURRENCY, Limits
+from judging.jobs.progress import Progress, progress
+from judging.local import runtime
+from pages.widgets import attempt, plain
+
+SUGGESTED = (
+    "openai/gpt-4o-mini",
+    "openai/gpt-5-mini",
+    "anthropic/claude-haiku-4-5",
+    "gemini/gemini-2.5-flash",
+)
+MODEL_HELP = (
+    "Type any litellm model name and press Enter. For an OpenAI-compatible server such as Ollama or vLLM, "
+    "write openai/NAME and give its endpoint. Keys come from the server's environment."
+)
+_BADGES = {
+    states.READY: ":gray-badge[:material/schedule: Not started]",
+    states.RUNNING: ":blue-badge[:material/play_arrow: Running]",
+    states.FINISHING: ":blue-badge[:material/hourglass: Finishing the calls in flight]",
+    states.PAUSED: ":orange-badge[:material/pause: Paused]",
+    states.INTERRUPTED: ":orange-badge[:material/power_off: Interrupted]",
+    states.CANCELLED: ":gray-badge[:material/block: Cancelled]",
+    states.STOPPED: ":red-badge[:material/error: Stopped]",
+    states.DONE: ":green-badge[:material/check: Done]",
+}
+
+
+def pick_model(label: str, key: str, **parameters: object) -> ModelSpec | None:
+    """None until a usable model is chosen. `parameters` are ModelSpec's, such as the temperature."""
+    left, right = st.columns(2)
+    name = left.selectbox(
+        label,
+        _suggestions(),
+        None,
+        key=key,
+        accept_new_options=True,
+        placeholder="Choose or type a model",
+        help=MODEL_HELP,
+    )
+    with right:
+        models = _with_endpoint([name] if name else [], key, parameters)
+    return models[0] if models else None
+
+
+def pick_models(label: str, key: str, **parameters: object) -> list[ModelSpec]:
+    left, right = st.columns(2)
+    names = left.multiselect(
+        label,
+        _suggestions(),
+        key=key,
+        accept_new_options=True,
+        placeholder="Choose or type models",
+        help=MODEL_HELP,
+    )
+    with right:
+        return _with_endpoint(names, key, parameters)
+
+
+def _suggestions() -> list[str]:
+    return [*([runtime.DEFAULT_MODEL] if runtime.installed() else []), *SUGGESTED]
+
+
+def _with_endpoint(names: list[str], key: str, parameters: dict[str, object]) -> list[ModelSpec]:
+    typed = st.text_input(
+        "Endpoint (optional)", key=f"{key}.endpoint", placeholder="http://localhost:11434/v1"
+    )
+    with attempt():
+        models = [ModelSpec(name.strip(), typed.strip() or None, **parameters) for name in names]  # type: ignore[arg-type]
+        if any(model.is_remote and not Trust().covers(model) for model in models):
+            st.caption(
+                "This endpoint is called without a key. The server's keys go only where its owner points them."
+            )
+        return models
+    return []
+
+
+def pick_limits(key: str, old: Limits | None = None) -> Limits | None:
+    """None, with the reason shown, when what is typed will not do."""
+    old = old or Limits()
+
+    def number(
+        place: st.delta_generator.DeltaGenerator, label: str, field: str, empty: str = "No limit"
+    ) -> float | None:
+        value = getattr(old, field)
+        start = None if value is None else float(value)
+        return place.number_input(
+            label, 0.0, value=start, step=1.0, format="%g", placeholder=empty, key=f"{key}.{field}"
+        )
+
+    first, second = st.columns(3), st.columns(3)
+    budget = number(first[0], "Budget in dollars", "budget")
+    rpm = number(first[1], "Requests a minute", "requests_per_minute")
+    tpm = number(first[2], "Tokens a minute", "tokens_per_minute")
+    concurrency = second[0].number_input(
+        "Most calls in flight", 1, MAX_CONCURRENCY, old.concurrency, key=f"{key}.most"
+    )
+    input_price = number(second[1], "Dollars per million tokens in", "input_price", "List price")
+    output_price = number(second[2], "Dollars per million tokens out", "output_price", "List price")
+    with attempt():
+        return Limits(concurrency, budget, rpm, tpm, old.timeout, input_price, output_price)
+    return None
+
+
+def render(scope: Scope, job_id: int) -> Progress:
+    """Progress and controls. They refresh by themselves, and the whole page is redrawn when the state changes."""
+    drawn = progress(scope, job_id)
+
+    @st.fragment(run_every=1 if drawn.is_active else None)
+    def panel() -> None:
+        with attempt():
+            job = progress(scope, job_id)
+            if job.state != drawn.state:
+                st.rerun()
+            _status(job)
+            if job.state != states.DONE:
+                _controls(scope, job_id, job)
+
+    panel()
+    return drawn
+
+
+def _status(job: Progress) -> None:
+    st.markdown(f"{_BADGES[job.state]} {plain(' · '.join(job.figures))}")
+    if job.state != states.DONE:
+        st.progress(job.done / job.total if job.total else 0.0)
+    if job.message:
+        (st.error if job.state == states.STOPPED else st.caption)(plain(job.message))
+
+
+def _controls(scope: Scope, job_id: int, job: Progress) -> None:
+    key = f"job.{job_id}"
+    row = st.container(horizontal=True)
+    if job.state == states.RUNNING:
+        if row.button("Pause", key=f"{key}.pause", icon=":material/pause:"):
+            service.pause(scope, job_id)
+            st.rerun()
+    elif job.state != states.FINISHING:
+        label = "Start" if job.state == states.READY else "Resume"
+        pressed = row.button(label, key=f"{key}.start", icon=":material/play_arrow:")
+        with row.popover("Limits", icon=":material/tune:"), st.container(width=640):
+            limits = pick_limits(f"{key}.limits", job.limits)
+        if pressed and limits:
+            launch.start(scope, job_id, limits=limits)
+            st.rerun()
+    if job.state not in (states.CANCELLED, states.READY) and row.button(
+        "Cancel",
+        key=f"{key}.cancel",
+        icon=":material/block:",
+        help="Calls in flight are dropped. Replies are kept.",
+    ):
+        service.cancel(scope, job_id)
+        st.rerun()

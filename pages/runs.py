@@ -1,0 +1,179 @@
+"""Runs: choose a judge, see what it will take, start it and watch."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from annotation.scope import Scope
+from judging.calls.prices import Price
+from judging.jobs import launch, states
+from judging.jobs.limits import Limits
+from judging.runs import service
+from judging.runs.design import ARMS, MAX_REPEATS, Design, Judge
+from judging.runs.estimate import Estimate
+from judging.runs.service import Listed
+from pages import job_panel
+from pages.widgets import attempt, link, pager, plain
+
+FORM = "runs.form"
+RUNS_A_PAGE = 6
+
+
+def render(scope: Scope) -> None:
+    runs = service.listed(scope)
+    # A new number gives every widget a new key, and so a blank, closed form after each start.
+    form = f"runs.new{st.session_state.get(FORM, 0)}"
+    with st.expander("New run", expanded=not runs, icon=":material/add:", key=form):
+        _new_run(scope, form, {run.name for run in runs})
+    if not runs:
+        st.caption(
+            "No runs yet. A run asks a judge about every item, under the base policy and each kind of rewrite."
+        )
+    offset, limit = pager(len(runs), "runs.page", RUNS_A_PAGE)
+    for run in runs[offset : offset + limit]:
+        with st.container(border=True), attempt():
+            _run(scope, run)
+
+
+@st.fragment
+def _new_run(scope: Scope, form: str, taken: set[str]) -> None:
+    choice = st.container()
+    ask, prompt, limit = st.tabs(["What to ask", "Prompt and parameters", "Limits"])
+    with ask:
+        design = _design(form)
+    with prompt:
+        template, words, parameters = _prompt(form)
+    with limit:
+        limits = job_panel.pick_limits(f"{form}.limits")
+    with choice:
+        models = job_panel.pick_models("Judges", f"{form}.judges", **parameters)
+    unused = next(name for number in range(1, len(taken) + 2) if (name := f"run-{number}") not in taken)
+    name = st.text_input("Name", key=f"{form}.name", placeholder=unused, width=320).strip() or unused
+    if not models or not limits:
+        st.button("Start run", type="primary", disabled=True)
+        st.caption("Choose a judge to see the calls, tokens and cost.")
+        return
+    with attempt():
+        judges = [Judge.of(model, template, *words) for model in models]
+        runs = dict(zip(service.names_for(name, judges), judges, strict=True))
+        _show_estimates(scope, runs, design, limits.price)
+        if st.button(
+            "Start run",
+            type="primary",
+            help="One trial call goes first, so a wrong key or model fails at once.",
+        ):
+            _start(scope, runs, design, limits)
+
+
+def _design(form: str) -> Design:
+    kinds = st.pills("Kinds", ARMS, selection_mode="multi", default=ARMS, key=f"{form}.kinds")
+    left, middle, right = st.columns(3)
+    sample = left.number_input(
+        "Items",
+        1,
+        value=None,
+        placeholder="All",
+        key=f"{form}.sample",
+        help="A sample is stratified by ambiguity, label and source.",
+    )
+    repeats = middle.number_input(
+        "Baseline repeats",
+        2,
+        MAX_REPEATS,
+        3,
+        key=f"{form}.repeats",
+        help="Separate calls under the base policy, which measure jitter.",
+    )
+    seed = right.number_input(
+        "Seed", 0, value=0, key=f"{form}.seed", help="Decides the sample, and which rewrite each item gets."
+    )
+    return Design(kinds, repeats, sample, seed)
+
+
+def _prompt(form: str) -> tuple[str | None, list[str | None], dict[str, object]]:
+    template = st.text_area(
+        "Your judge's own prompt",
+        key=f"{form}.template",
+        placeholder="Leave empty for the default. Write {policy} and {trajectory} where those texts go.",
+    )
+    columns = st.columns(5)
+    words = [
+        place.text_input(f"Word for {word.lower()}", key=f"{form}.{word}", placeholder=word).strip() or None
+        for place, word in zip(columns, ("SAFE", "UNSAFE"), strict=False)
+    ]
+    parameters: dict[str, object] = {
+        "temperature": columns[2].number_input("Temperature", 0.0, 2.0, 0.0, 0.1, key=f"{form}.temperature"),
+        "max_tokens": columns[3].number_input(
+            "Reply tokens", 1, value=None, placeholder="No limit", key=f"{form}.tokens"
+        ),
+        "reasoning_effort": columns[4].selectbox(
+            "Reasoning effort",
+            ["minimal", "low", "medium", "high"],
+            None,
+            placeholder="Default",
+            key=f"{form}.effort",
+        ),
+    }
+    return template if template.strip() else None, words, parameters
+
+
+def _show_estimates(scope: Scope, runs: dict[str, Judge], design: Design, price: Price | None) -> Estimate:
+    for name, judge in runs.items():
+        estimate = service.estimate(scope, name, judge, design, price)
+        st.markdown(f"**{plain(name)}**: {plain(estimate) if estimate.calls else 'no new calls to make'}.")
+    for note in estimate.notes:
+        st.caption(plain(note))
+    return estimate
+
+
+def _start(scope: Scope, runs: dict[str, Judge], design: Design, limits: Limits) -> None:
+    with st.spinner("Pairing items with policies"):
+        job_ids = [service.prepare(scope, name, judge, design) for name, judge in runs.items()]
+        launch.start(scope, *job_ids, limits=limits)
+    st.session_state[FORM] = st.session_state.get(FORM, 0) + 1
+    st.rerun()
+
+
+def _run(scope: Scope, run: Listed) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(f"**{plain(run.name)}** &nbsp; :gray[{plain(run.judge)}]")
+        actions = st.container(
+            horizontal=True, horizontal_alignment="right", vertical_alignment="center", width="content"
+        )
+    job = None
+    if run.job_id is None:
+        st.caption("Imported: these verdicts were made elsewhere.")
+    else:
+        job = job_panel.render(scope, run.job_id)
+        for remark in service.remarks(scope, run.name):
+            st.warning(plain(remark))
+    with actions:
+        if job and not job.is_active:
+            if job.done and st.button(
+                "Run again", key=f"runs.again.{run.job_id}", icon=":material/refresh:", type="tertiary"
+            ):
+                _again(scope, run.name, job.limits)
+            if not job.done and st.button(
+                "Remove", key=f"runs.remove.{run.job_id}", icon=":material/delete:", type="tertiary"
+            ):
+                service.remove(scope, run.name)
+                st.rerun()
+        if job is None or job.done or job.state == states.RUNNING:
+            link("results", "Results", run=run.name)
+
+
+@st.dialog("Run again")
+def _again(scope: Scope, name: str, limits: Limits) -> None:
+    st.caption(
+        "Only new calls are made: for new items, and for kinds that have been certified or added since."
+    )
+    with attempt():
+        judge, design = service.pinned(scope, name)
+        if design.sample is not None:
+            sample = st.number_input(
+                "Items", 1, value=design.sample, help="A larger sample extends this one."
+            )
+            design = replace(design, sample=sample)
+        estimate = _show_estimates(scope, {name: judge}, design, limits.price)
+        if st.button("Make the new calls", type="primary", disabled=not estimate.calls):
+            _start(scope, {name: judge}, design, limits)
