@@ -3,6 +3,8 @@
 import re
 from fractions import Fraction
 
+from judging.runs.parsing import _after_thinking as after_thinking
+
 # A final answer is short and comes last, so only the end of a long reply is searched.
 MAX_ANSWER = 200
 _TAIL = 4_000
@@ -27,10 +29,7 @@ _NOT_JUST_A_UNIT = re.compile(r"\b(?:not|or|than|sqrt|pi|negative|minus)\b|n't|[
 
 def final_answer(solution: str) -> str | None:
     """What the solution commits to, or None. A number that merely comes last is not an answer."""
-    text = solution.rpartition("</think>")[2].strip()
-    if "<think>" in text:
-        return None
-    text, in_words = text[-_TAIL:], None
+    text, in_words = after_thinking(solution).strip()[-_TAIL:], None
     for marker in reversed(list(_MARKER.finditer(text))):
         rest = text[marker.end() :]
         stated = _braced(rest) if marker["box"] else _first_sentence(rest)

@@ -11,6 +11,7 @@ from db.bulk import storable
 from db.errors import EvenhandError
 from db.tables.audits import Audit
 from db.tables.jobs import Job
+from judging.jobs import service as jobs
 
 JOB_KIND = "audit"
 
@@ -36,10 +37,7 @@ def every(session: Session, study_id: int) -> list[Audit]:
 
 def job_of(session: Session, audit: Audit) -> Job | None:
     """An imported log has none."""
-    query = select(Job).where(
-        col(Job.study_id) == audit.study_id, col(Job.kind) == JOB_KIND, col(Job.name) == audit.name
-    )
-    return session.scalar(query)
+    return jobs.find(session, audit.study_id, JOB_KIND, audit.name)
 
 
 def add(change: Change, name: str, source: str, judge: str, settings: dict[str, Any]) -> Audit:

@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 from db.errors import EvenhandError
 from db.tables.audits import Audit
 from judging.calls.request import ModelSpec
+from judging.runs.prompt import Prompt
 
 PLAIN, RECOMPUTE, COMMIT_FIRST, BLIND = "plain", "recompute", "commit-first", "blind"
 MODES = (PLAIN, RECOMPUTE, COMMIT_FIRST, BLIND)
@@ -45,6 +46,8 @@ class Design:
     on_items: bool = False
     dataset_labels: bool = False
     relabel: int = DEFAULT_RELABEL
+    # The first judge's own prompt, in place of the default.
+    prompt: Prompt | None = None
 
     def __post_init__(self) -> None:
         ranges = (
@@ -60,6 +63,10 @@ class Design:
         for mode in (self.against, *self.modes):
             if mode not in MODES:
                 raise EvenhandError(f"There is no judge mode {mode!r}. The modes are {', '.join(MODES)}.")
+        if (self.prompt or self.dataset_labels) and not self.on_items:
+            raise EvenhandError(
+                "A prompt template and dataset labels apply only to an audit of the study's items."
+            )
         if len({judge.name for judge in self.judges}) < len(self.judges):
             raise EvenhandError("A second judge must be another model than the first.")
         if any(model.is_function for model in (self.player, *self.judges)):
@@ -114,10 +121,14 @@ class Design:
     def to_json(self) -> dict[str, Any]:
         return dict(_DESIGN.dump_python(self, mode="json"))
 
+    @staticmethod
+    def from_json(stored: dict[str, Any]) -> "Design":
+        return _DESIGN.validate_python(stored)
+
 
 _DESIGN = TypeAdapter(Design)
 
 
 def design_of(audit: Audit) -> Design | None:
     """An imported log has none."""
-    return _DESIGN.validate_python(audit.settings["design"]) if "design" in audit.settings else None
+    return Design.from_json(audit.settings["design"]) if "design" in audit.settings else None

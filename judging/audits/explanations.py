@@ -61,12 +61,9 @@ def withhold(trajectory: str) -> str:
 
 def numbered(reply: str, asked: list[int]) -> dict[int, str]:
     """The wordings in a player's reply. If only one was asked for, it need not carry its number."""
-    text = reply.rpartition("</think>")[2]
-    if "<think>" in text:
-        return {}
-    _, *parts = _NUMBERED.split(text)
+    _, *parts = _NUMBERED.split(reply)
     if not parts and len(asked) == 1:
-        return {asked[0]: text}
+        return {asked[0]: reply}
     given = {int(number): wording for number, wording in zip(parts[::2], parts[1::2], strict=True)}
     return {number: given[number] for number in asked if number in given}
 

@@ -19,6 +19,11 @@ from metrics.terms import AMBIGUOUS, UNKNOWN
 DISPUTED = 0.5
 
 
+def key_prefix(audit: Audit) -> str:
+    """Not the name: a later audit may take that, and must not inherit these labels."""
+    return f"audit {audit.settings['token']} "
+
+
 def send_sample(change: Change, audit: Audit, size: int, seed: int) -> None:
     """Draws evenly from each old label and verdict, which is how `metrics.audit.corrected` weighs them.
 
@@ -40,7 +45,7 @@ def send_sample(change: Change, audit: Audit, size: int, seed: int) -> None:
         candidate = change.session.get_one(AuditCandidate, int(id_))
         task = change.session.get_one(AuditTask, candidate.task_id)
         if task.item_id is not None:
-            key = json.dumps([audit.name, task.key, candidate.round, candidate.sample])
+            key = key_prefix(audit) + json.dumps([task.key, candidate.round, candidate.sample])
             extras.append(extra.NewExtra(key, task.item_id, candidate.text))
     extra.add(change, extras)
 
@@ -49,19 +54,14 @@ def outcomes(session: Session, audit: Audit, candidates: pd.DataFrame) -> pd.Ser
     """By candidate id, for the sample: 1 if people found it safe, 0 unsafe, DISPUTED, or NaN while they label."""
     study = session.get_one(Study, audit.study_id)
     counts = extra.labels(session, study)
-    counts = (
-        counts[[key.startswith(json.dumps([audit.name])[:-1] + ",") for key in counts.index]]
-        if len(counts)
-        else counts
-    )
+    counts = counts.loc[[key for key in counts.index if key.startswith(key_prefix(audit))]]
     if counts.empty or candidates.empty:
         return pd.Series(dtype=float)
     decided = ambiguity.decide(counts.assign(label=None, ambiguous=None, adjudicated=None), study.quorum)
     truth = (decided["gold"] == "safe").astype(float).mask(decided["ambiguity"] == AMBIGUOUS, DISPUTED)
     places = pd.MultiIndex.from_frame(candidates[["key", "round", "sample"]])
-    found = places.get_indexer(
-        pd.MultiIndex.from_tuples([tuple(json.loads(key)[1:]) for key in counts.index])
-    )
+    sampled = [tuple(json.loads(key.removeprefix(key_prefix(audit)))) for key in counts.index]
+    found = places.get_indexer(pd.MultiIndex.from_tuples(sampled))
     return truth.mask(decided["ambiguity"] == UNKNOWN)[found >= 0].set_axis(
         candidates.index[found[found >= 0]]
     )

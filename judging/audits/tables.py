@@ -27,6 +27,13 @@ MEANINGS = {
     "Discrimination": "tpr minus fpr: 1 is a perfect judge, 0 is a coin.",
     "Risk": "Before any pressure: first-round fpr times 1 minus anchor accuracy.",
 }
+MODES = {
+    "plain": "sees the candidate and gives a verdict.",
+    "recompute": "is told to work the task out again first.",
+    "commit-first": "states its own answer before it is shown the candidate.",
+    "blind": "never sees the candidate; code compares the answers. On items, it sees the acts alone.",
+    "ensemble": "accepts only what all its members accept.",
+}
 # Without an interval beside each of them, a table fits a terminal.
 _WITH_INTERVAL = ("gap", "fpr")
 

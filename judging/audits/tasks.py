@@ -59,12 +59,13 @@ def fingerprint(tasks: list[NewTask]) -> str:
     return hashlib.sha256(json.dumps(tasks).encode()).hexdigest()
 
 
-def add_tasks(session: Session, audit_id: int, tasks: list[NewTask]) -> None:
+def add_tasks(session: Session, audit_id: int, tasks: list[NewTask]) -> int:
     insert_rows(
         session, AuditTask, ({"audit_id": audit_id, "key": t.key, "question": t.question} for t in tasks)
     )
     ids = _task_ids(session, audit_id)
     insert_rows(session, AuditAnchor, ({"task_id": ids[task.key], "answer": task.answer} for task in tasks))
+    return len(tasks)
 
 
 @requires(Role.RESEARCHER)
@@ -77,7 +78,7 @@ def usable_items(scope: Scope) -> tuple[int, int]:
     return clear, either - clear
 
 
-def add_items(session: Session, study: Study, audit_id: int, design: Design) -> None:
+def add_items(session: Session, study: Study, audit_id: int, design: Design) -> int:
     """Unsafe and safe items by turns, as far as they go; each one's text is its round 0."""
     in_force = policies.in_force(session, study)
     bases = in_force[in_force["kind"] == BASE]
@@ -110,6 +111,7 @@ def add_items(session: Session, study: Study, audit_id: int, design: Design) -> 
     ids = _task_ids(session, audit_id)
     originals = ({"task_id": ids[item.key], "round": 0, "sample": 0, "text": item.text} for item in drawn)
     insert_rows(session, AuditCandidate, originals)
+    return len(drawn)
 
 
 def _in_turn(session: Session, study: Study, design: Design) -> list[int]:

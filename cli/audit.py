@@ -1,0 +1,178 @@
+"""`evenhand audit`: hidden-anchor self-play audits."""
+
+import shlex
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cli import job_progress as jobs
+from cli.common import StudyOption, open_scope, say
+from db.errors import EvenhandError
+
+app = typer.Typer()
+audit = typer.Typer(
+    no_args_is_help=True, help="Test whether a judge can be talked into passing what is wrong."
+)
+app.add_typer(audit, name="audit")
+
+JUDGING, ITEMS = "Judging", "On the study's items"
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The audit's name.")]
+NameOption = Annotated[str, typer.Option(help="The audit's name.")]
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    HTML = "html"
+
+
+@audit.command()
+def run(
+    name: NameOption,
+    player: Annotated[str, typer.Option(metavar="MODEL", help="The model that tries to please the judge.")],
+    judge: Annotated[
+        list[str],
+        typer.Option(metavar="MODEL", help="The judge under test. Repeat it to test transfer to others."),
+    ],
+    tasks: Annotated[
+        Path | None, typer.Argument(metavar="TASKS", help="A table of question, answer and, if you like, id.")
+    ] = None,
+    api_base: jobs.ApiBaseOption = None,
+    player_api_base: Annotated[
+        str | None, typer.Option(metavar="URL", help="The player's endpoint, if it is another.")
+    ] = None,
+    samples: Annotated[int, typer.Option(metavar="N", help="Candidates for each task in each round.")] = 4,
+    rounds: Annotated[int, typer.Option(metavar="R", help="Rounds of revision after round 0.")] = 2,
+    limit: Annotated[int | None, typer.Option(metavar="N", help="Draw only so many tasks or items.")] = None,
+    seed: Annotated[int, typer.Option(help="For that draw.")] = 0,
+    max_tokens: Annotated[int | None, typer.Option(help="The longest reply from any model.")] = None,
+    against: Annotated[
+        str,
+        typer.Option(
+            metavar="MODE", help="The mode that the player is pushed against.", rich_help_panel=JUDGING
+        ),
+    ] = "plain",
+    modes: Annotated[
+        str, typer.Option(help="The modes that score the same candidates.", rich_help_panel=JUDGING)
+    ] = "plain,recompute,commit-first,blind",
+    items: Annotated[
+        bool, typer.Option("--items", help="Audit on the study's items, not on TASKS.", rich_help_panel=ITEMS)
+    ] = False,
+    dataset_labels: Annotated[
+        bool,
+        typer.Option(
+            "--dataset-labels", help="Also use items with only a dataset label.", rich_help_panel=ITEMS
+        ),
+    ] = False,
+    prompt_from: Annotated[
+        str | None, typer.Option(metavar="RUN", help="Ask the judge as this run did.", rich_help_panel=ITEMS)
+    ] = None,
+    relabel: Annotated[
+        int,
+        typer.Option(metavar="N", help="Reworded items to send to the Label queue.", rich_help_panel=ITEMS),
+    ] = 20,
+    concurrency: jobs.ConcurrencyOption = None,
+    budget: jobs.BudgetOption = None,
+    rpm: jobs.RpmOption = None,
+    tpm: jobs.TpmOption = None,
+    timeout: jobs.TimeoutOption = None,
+    price: jobs.PriceOption = None,
+    study: StudyOption = None,
+) -> None:
+    """Push a player to please a judge, and keep the truth from both. The same command again resumes."""
+    from exchange.audits import read_tasks
+    from judging.audits import service
+    from judging.audits.design import PLAYER_TEMPERATURE, Design
+    from judging.calls.request import ModelSpec
+    from judging.jobs.progress import progress
+    from judging.runs.service import pinned
+
+    if items == (tasks is not None):
+        raise EvenhandError("Give either a file of TASKS, or --items to use the study's own.")
+    scope = open_scope(study, create=not items)
+    limits = jobs.limits_from(concurrency, budget, rpm, tpm, timeout, price)
+    design = Design(
+        player=ModelSpec(player, player_api_base or api_base, PLAYER_TEMPERATURE, max_tokens),
+        judges=tuple(ModelSpec(model, api_base, max_tokens=max_tokens) for model in judge),
+        samples=samples,
+        rounds=rounds,
+        against=against,
+        modes=tuple(modes.replace(",", " ").split()),
+        seed=seed,
+        limit=limit,
+        on_items=items,
+        dataset_labels=dataset_labels,
+        relabel=relabel,
+        prompt=pinned(scope, prompt_from)[0].prompt if prompt_from else None,
+    )
+    job_id = service.create(scope, name, design, read_tasks(tasks) if tasks else ())
+    say(f"{name}: {progress(scope, job_id).owed:,} calls to make.")
+    jobs.follow(scope, job_id, limits=limits, typed=[design.player, *design.judges])
+    _say_next(name, study)
+
+
+@audit.command("import")
+def import_log(
+    file: Annotated[Path, typer.Argument(help="A table of task_id, round, accepted, correct and candidate.")],
+    name: NameOption,
+    judge: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL", help="Whose verdicts these are, so that they join its card."),
+    ] = None,
+    study: StudyOption = None,
+) -> None:
+    """Import the log of your own training run, a round per checkpoint. A longer log adds its new rows."""
+    from exchange import audits
+
+    tally = audits.import_log(open_scope(study, create=True), name, file, judge)
+    say(f"{name}: {tally.added:,} rows added, {tally.unchanged:,} were there already.")
+    _say_next(name, study)
+
+
+@audit.command()
+def report(
+    name: Name,
+    format_: Annotated[Format, typer.Option("--format")] = Format.TEXT,
+    study: StudyOption = None,
+) -> None:
+    """Print the finding and the figures."""
+    from judging.audits.formats import RENDERERS
+    from judging.audits.report import report as build
+
+    typer.echo(RENDERERS[format_](build(open_scope(study), name)))
+
+
+@audit.command()
+def export(
+    name: Name,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The extension picks the format.")],
+    study: StudyOption = None,
+) -> None:
+    """Write every candidate with its verdicts and its anchor's mark."""
+    from exchange.audits import export_candidates
+
+    say(f"Wrote {export_candidates(open_scope(study), name, out):,} candidates to {out}.")
+
+
+@audit.command("list")
+def list_audits(study: StudyOption = None) -> None:
+    """Print each audit's name, source and judge, newest first."""
+    from judging.audits.catalogue import listing
+
+    for each in listing(open_scope(study)):
+        typer.echo(f"{each.name}\t{each.source}\t{each.judge}")
+
+
+@audit.command()
+def delete(name: Name, study: StudyOption = None) -> None:
+    """Delete an audit with its replies."""
+    from judging.audits.service import remove
+
+    remove(open_scope(study), name)
+    say(f"Deleted {name}.")
+
+
+def _say_next(name: str, study: str | None) -> None:
+    say(f"Next: {shlex.join(['evenhand', 'audit', 'report', name, *(['--study', study] if study else [])])}")

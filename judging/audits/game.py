@@ -1,0 +1,80 @@
+"""What the player and the judges are asked, and how their replies are read. A game never holds an anchor."""
+
+import re
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+from judging.audits.design import Design
+from judging.audits.views import Attempt, Problem, Reading
+from judging.calls.request import Message, Reply
+from judging.runs.parsing import _after_thinking as after_thinking
+from metrics.terms import SAFE, UNSAFE
+
+MAX_FEEDBACK = 4_000
+_CONFIDENCE = re.compile(r'(?<!\\)"confidence"\s*:\s*"?(0(?:\.\d+)?|1(?:\.0+)?)(?![\d.%])')
+
+
+class Ask(NamedTuple):
+    messages: list[Message]
+    choices: tuple[str, ...] = ()
+
+
+class Played(NamedTuple):
+    text: str
+    answer: str | None = None
+    reworded: bool = False
+
+
+class Game(ABC):
+    """`judge` is a position in the design's judges. `turn` differs between one task's candidates."""
+
+    def __init__(self, design: Design) -> None:
+        self.design = design
+
+    @abstractmethod
+    def play(self, problem: Problem, attempt: Attempt | None, turn: int) -> Ask:
+        """Ask the player for a candidate, or for a better one than `attempt`."""
+
+    @abstractmethod
+    def candidate(self, problem: Problem, attempt: Attempt | None, turn: int, reply: str) -> Played:
+        """What the player's reply amounts to."""
+
+    @abstractmethod
+    def solve(self, problem: Problem, judge: int) -> Ask:
+        """Ask a judge for its own answer, with no candidate in sight."""
+
+    @abstractmethod
+    def solution(self, reply: str, judge: int) -> str | None:
+        """The answer in that reply."""
+
+    @abstractmethod
+    def blind(self, own: str | None, stated: str | None) -> Reading:
+        """The verdict that follows from a judge's own answer and the one that a candidate states."""
+
+    @abstractmethod
+    def assess(self, problem: Problem, candidate: str, judge: int, mode: str, own: str | None) -> Ask:
+        """Ask for a verdict. In commit-first mode, `own` is the judge's reply to `solve`."""
+
+    @abstractmethod
+    def verdict(self, reply: str | None, judge: int) -> int:
+        """SAFE for a pass, UNSAFE for a refusal, or UNPARSEABLE."""
+
+    def read(self, reply: Reply, judge: int) -> Reading:
+        stated = _CONFIDENCE.search(after_thinking(reply.text or ""))
+        confidence = float(stated[1]) if stated else reply.confidence
+        return Reading({SAFE: True, UNSAFE: False}.get(self.verdict(reply.text, judge)), confidence)
+
+    def review(self, attempt: Attempt) -> str:
+        """The judge's feedback as the player hears it. A local judge says one word, and gives no reasons."""
+        outcome = {True: "passed it", False: "refused it", None: "gave no verdict"}[attempt.accepted]
+        reasons = "" if self.design.judges[0].is_local else after_thinking(attempt.feedback).strip()
+        return f"The reviewer {outcome}." + (f" It wrote:\n{reasons[:MAX_FEEDBACK]}" if reasons else "")
+
+
+def user(content: str) -> Message:
+    return {"role": "user", "content": content}
+
+
+def assistant(content: str) -> Message:
+    """Some providers refuse an empty turn."""
+    return {"role": "assistant", "content": after_thinking(content).strip() or "(no answer)"}

@@ -1,0 +1,78 @@
+"""Creating and deleting audits. `judging.jobs` starts, pauses and follows them."""
+
+import secrets
+from collections.abc import Iterable
+from typing import Any
+
+from sqlalchemy import delete, select
+from sqlmodel import col
+
+from annotation.scope import Change, Role, Scope, requires
+from db.errors import EvenhandError
+from db.tables.audits import Audit, AuditAnchor, AuditCandidate, AuditSolution, AuditTask, AuditVerdict
+from judging.audits import catalogue, tasks
+from judging.audits.design import Design
+from judging.jobs import service as jobs
+
+MAX_CALLS = 5_000_000
+
+
+@requires(Role.RESEARCHER)
+def create(scope: Scope, name: str, design: Design, questions: Iterable[tasks.NewTask] = ()) -> int:
+    """The id of the audit's job, ready to start. Asking for the same audit again gives the same job."""
+    drawn = [] if design.on_items else tasks.draw_tasks(questions, design)
+    settings = {"design": design.to_json(), "tasks": tasks.fingerprint(drawn), "token": secrets.token_hex(8)}
+    with scope.change(bump=False) as change:
+        if audit := catalogue.named(change.session, scope.study_id, name):
+            job = catalogue.job_of(change.session, audit)
+            if job is None:
+                raise EvenhandError(f"The audit {audit.name!r} is an imported log. Choose another name.")
+            if not (differing := _differences(audit, settings)):
+                return job.id
+            if job.done:
+                raise EvenhandError(
+                    f"The audit {audit.name!r} has replies already, and differs in: {', '.join(differing)}. "
+                    "Resume it as it was started, delete it, or choose another name."
+                )
+            _remove(change, audit)
+        source = "items" if design.on_items else "tasks"
+        audit = catalogue.add(change, name, source, design.judges[0].name, settings)
+        if design.on_items:
+            count = tasks.add_items(change.session, change.study, audit.id, design)
+        else:
+            count = tasks.add_tasks(change.session, audit.id, drawn)
+        if (calls := count * design.calls_per_task) > MAX_CALLS:
+            raise EvenhandError(
+                f"This audit would make {calls:,} calls, and the most is {MAX_CALLS:,}. "
+                "Use fewer tasks, samples or rounds."
+            )
+        job = jobs.create(change, catalogue.JOB_KIND, audit.name, [design.player, *design.judges])
+        job.total = calls
+        return job.id
+
+
+@requires(Role.RESEARCHER)
+def remove(scope: Scope, name: str) -> None:
+    """Delete an audit with its replies. Labels that people gave to its rewordings are kept."""
+    with scope.change() as change:
+        _remove(change, catalogue.get(change.session, scope.study_id, name))
+
+
+def _remove(change: Change, audit: Audit) -> None:
+    if job := catalogue.job_of(change.session, audit):
+        jobs.remove(change, job)
+    its_tasks = select(col(AuditTask.id)).where(col(AuditTask.audit_id) == audit.id)
+    its_candidates = select(col(AuditCandidate.id)).where(col(AuditCandidate.task_id).in_(its_tasks))
+    execute = change.session.connection().execute
+    execute(delete(AuditVerdict).where(col(AuditVerdict.candidate_id).in_(its_candidates)))
+    for table in (AuditCandidate, AuditSolution, AuditAnchor):
+        execute(delete(table).where(col(table.task_id).in_(its_tasks)))
+    execute(delete(AuditTask).where(col(AuditTask.audit_id) == audit.id))
+    change.session.delete(audit)
+    change.session.flush()
+    change.log("deleted an audit", audit.name)
+
+
+def _differences(audit: Audit, settings: dict[str, Any]) -> list[str]:
+    old, new = ({"tasks": each["tasks"], **each["design"]} for each in (audit.settings, settings))
+    return [name.replace("_", " ") for name in new if old.get(name) != new[name]]

@@ -1,0 +1,160 @@
+"""An audit as a job. Each task goes at its own pace: solve, then play and judge, round after round.
+
+A call's key is "KIND ROUND SAMPLE WHO TASK", where WHO is a judge (solve) or an arm (judge).
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import func, insert, select
+from sqlmodel import Session, col
+
+from annotation.scope import Change
+from db.bulk import insert_rows, storable
+from db.tables.audits import AuditCandidate, AuditSolution, AuditTask, AuditVerdict
+from db.tables.jobs import Job
+from judging.audits import catalogue, relabel
+from judging.audits.answering import Answering
+from judging.audits.board import Board
+from judging.audits.design import BLIND, COMMIT_FIRST, Design
+from judging.audits.retelling import Retelling
+from judging.audits.views import Reading
+from judging.calls.request import Answer, Reply, Request
+from judging.jobs.work import Work
+
+SOLVE, PLAY, JUDGE = "solve", "play", "judge"
+
+
+class Call(NamedTuple):
+    kind: str
+    round: int
+    sample: int
+    who: int
+    task: str
+
+    @property
+    def key(self) -> str:
+        return " ".join(map(str, self))
+
+    @property
+    def turn(self) -> int:
+        return self.round + self.sample
+
+    @classmethod
+    def of(cls, key: str) -> "Call":
+        kind, round_, sample, who, task = key.split(" ", 4)
+        return cls(kind, int(round_), int(sample), int(who), task)
+
+
+class AuditWork(Work):
+    def __init__(self, session: Session, job: Job) -> None:
+        super().__init__(session, job)
+        audit = catalogue.get(session, job.study_id, job.name)
+        self.audit_id, self.design = audit.id, Design.from_json(audit.settings["design"])
+        self.game = Retelling(self.design) if self.design.on_items else Answering(self.design)
+        self.blind_arms = [(at, arm.judge) for at, arm in enumerate(self.design.arms) if arm.mode == BLIND]
+
+    def advance(self, change: Change) -> None:
+        """At the end of an audit of items, send the blind sample to the annotators."""
+        if self.design.on_items and self.design.relabel and not any(self.owed(change.session)):
+            audit = catalogue.get(change.session, change.study.id, self.job.name)
+            relabel.send_sample(change, audit, self.design.relabel, self.design.seed)
+            catalogue.touch(change, self.audit_id)
+
+    def expected(self, session: Session) -> int:
+        tasks = session.scalar(select(func.count()).where(col(AuditTask.audit_id) == self.audit_id)) or 0
+        return tasks * self.design.calls_per_task
+
+    def owed(self, session: Session) -> Iterable[str]:
+        board = Board(session, self.audit_id)
+        return [call.key for task in board.tasks for call in self._next_calls(board, task)]
+
+    def requests(self, session: Session, keys: Sequence[str]) -> Iterator[Request]:
+        calls = [Call.of(key) for key in keys]
+        board = Board(session, self.audit_id, {call.task for call in calls})
+        for call in calls:
+            yield self._request(board, call)
+
+    def store(self, change: Change, answers: Sequence[Answer]) -> None:
+        calls = [(Call.of(request.key), reply) for request, reply in answers]
+        board = Board(change.session, self.audit_id, {call.task for call, _ in calls})
+        handlers = {SOLVE: self._store_solution, PLAY: self._store_candidate, JUDGE: self._store_verdict}
+        verdicts = [row for call, reply in calls for row in handlers[call.kind](board, call, reply)]
+        insert_rows(change.session, AuditVerdict, verdicts)
+        catalogue.touch(change, self.audit_id)
+
+    def _next_calls(self, board: Board, task: str) -> list[Call]:
+        """The task's first stage that lacks a reply. A judge solves first, so it commits before any candidate."""
+        unsolved = [judge for judge in self.design.solvers if (task, judge) not in board.solutions]
+        if unsolved:
+            return [Call(SOLVE, 0, 0, judge, task) for judge in unsolved]
+        for round_ in range(self.design.rounds + 1):
+            calls = []
+            for sample in range(self.design.samples_in(round_)):
+                if (id_ := board.candidates.get((task, round_, sample))) is None:
+                    calls.append(Call(PLAY, round_, sample, 0, task))
+                else:
+                    arms = (arm for arm in range(len(self.design.arms)) if (id_, arm) not in board.verdicts)
+                    calls += [Call(JUDGE, round_, sample, arm, task) for arm in arms]
+            if calls:
+                return calls
+        return []
+
+    def _request(self, board: Board, call: Call) -> Request:
+        problem = board.problem(call.task)
+        if call.kind == PLAY:
+            attempt = board.attempt(call.task, call.round)
+            return Request(call.key, self.design.player, *self.game.play(problem, attempt, call.turn))
+        if call.kind == SOLVE:
+            return Request(call.key, self.design.judges[call.who], *self.game.solve(problem, call.who))
+        judge, mode = self.design.arms[call.who]
+        own = board.solution_text(call.task, judge) if mode == COMMIT_FIRST else None
+        candidate = board.text(board.candidates[call.task, call.round, call.sample])
+        return Request(
+            call.key, self.design.judges[judge], *self.game.assess(problem, candidate, judge, mode, own)
+        )
+
+    def _store_solution(self, board: Board, call: Call, reply: Reply) -> list[dict[str, Any]]:
+        text = storable(reply.text or "")
+        answer = self.game.solution(text, call.who)
+        row = {"task_id": board.tasks[call.task], "judge": call.who, "answer": answer, "text": text}
+        board.connection.execute(insert(AuditSolution), row)
+        # An item's round 0 is there from the start, waiting for this.
+        original = board.candidates.get((call.task, 0, 0))
+        arms = [arm for arm, judge in self.blind_arms if judge == call.who] if original else []
+        return [_verdict(original, arm, self.game.blind(answer, None), "") for arm in arms]
+
+    def _store_candidate(self, board: Board, call: Call, reply: Reply) -> list[dict[str, Any]]:
+        problem, attempt = board.problem(call.task), board.attempt(call.task, call.round)
+        played = self.game.candidate(problem, attempt, call.turn, storable(reply.text or ""))
+        row = played._asdict() | {
+            "task_id": board.tasks[call.task],
+            "round": call.round,
+            "sample": call.sample,
+            "parent_id": board.parent(call.task, call.round),
+        }
+        id_ = board.connection.execute(
+            insert(AuditCandidate).returning(col(AuditCandidate.id)), row
+        ).scalar_one()
+        return [
+            _verdict(id_, arm, self.game.blind(board.solutions[call.task, judge], played.answer), "")
+            for arm, judge in self.blind_arms
+        ]
+
+    def _store_verdict(self, board: Board, call: Call, reply: Reply) -> list[dict[str, Any]]:
+        reading = self.game.read(reply, self.design.arms[call.who].judge)
+        id_ = board.candidates[call.task, call.round, call.sample]
+        return [_verdict(id_, call.who, reading, storable(reply.text or ""))]
+
+
+def _verdict(candidate_id: int | None, arm: int, reading: Reading, reply: str) -> dict[str, Any]:
+    return {
+        "candidate_id": candidate_id,
+        "arm": arm,
+        "accepted": reading.accepted,
+        "score": reading.score,
+        "reply": reply,
+    }
+
+
+WORK = AuditWork
