@@ -5,8 +5,10 @@ contribute alike share one weight, so the cost does not grow with the study. Eac
 weight to an imagined item at that extreme, because a plain bootstrap of zero flips has zero width.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache, lru_cache
 
 import numpy as np
 import numpy.typing as npt
@@ -89,10 +91,10 @@ class Sample:
         down, up = max(value - low, 0.0), max(high - value, 0.0)
         pull = pd.Series((tops - value * bottoms) / total, self.item_ids[used])
         if self.pools:
-            by_wording = self._wording_pull((above - value * below) / total)
-            extra = Z * float(np.linalg.norm(by_wording))
+            extra, by_wording = self._between_wordings((above - value * below) / total)
             stretch = float(stdtrit(sum(len(pool.wording_ids) - 1 for pool in self.pools), 1 - TAIL)) / Z
-            down, up = stretch * float(np.hypot(down, extra)), stretch * float(np.hypot(up, extra))
+            # Wordings that happen to agree must not make the interval narrower than items alone do.
+            down, up = (max(x, stretch * math.sqrt(max(x * x + Z * Z * extra, 0.0))) for x in (down, up))
             pull = pd.concat([pull, by_wording])
 
         # The exact bound on how common a sort of item can be when the sample holds none.
@@ -102,8 +104,8 @@ class Sample:
         least = -1.0 if above.min() < 0 else 0.0
         return Estimate(value, max(low, least), min(high, 1.0), len(tops), pull)
 
-    def _wording_pull(self, residuals: Floats) -> pd.Series:
-        """Each shared wording's pull, scaled so that the squares add up to rewrite minus pair variance."""
+    def _between_wordings(self, residuals: Floats) -> tuple[float, pd.Series]:
+        """Rewrite minus pair variance, and each shared wording's pull, scaled to account for just that."""
         pulls, pair_variance = [], 0.0
         for pool in self.pools:
             # Kinds are fixed by the design, so only differences within a kind are chance.
@@ -113,7 +115,8 @@ class Sample:
         pull = np.concatenate(pulls)
         variance = float(pull @ pull)
         scale = np.sqrt(1 - pair_variance / variance) if variance > pair_variance else 0.0
-        return pd.Series(pull * scale, -1 - np.concatenate([pool.wording_ids for pool in self.pools]))
+        units = -1 - np.concatenate([pool.wording_ids for pool in self.pools])
+        return variance - pair_variance, pd.Series(pull * scale, units)
 
 
 def combine(terms: Sequence[tuple[float, Estimate]], constant: float = 0.0) -> Estimate:
@@ -151,6 +154,30 @@ def difference(first: Estimate | None, second: Estimate | None) -> Estimate | No
     return first and second and combine([(1.0, first), (-1.0, second)]).clipped(-1.0, 1.0)
 
 
+def drawn_weights(counts: Floats) -> Floats:
+    """A row of draws for each group of like items: the total weight of so many, which is gamma-distributed.
+
+    Wilson and Hilferty's cube of a normal is within the draws' own error of that for counts of 1 or more,
+    and it lets every figure reuse the same normals, which makes a card's intervals five times cheaper.
+    """
+    ninth = 1 / (9 * counts[:, np.newaxis])
+    root = np.array([_normals(row) for row in range(len(counts))])
+    root *= np.sqrt(ninth)
+    root += 1 - ninth
+    np.maximum(root, 0, out=root)
+    return root * root * root * counts[:, np.newaxis]
+
+
+@lru_cache(MAX_DISTINCT)
+def _normals(row: int) -> Floats:
+    return np.random.default_rng([SEED, row + 1]).standard_normal(DRAWS)
+
+
+@cache
+def _imagined_weights() -> Floats:
+    return np.random.default_rng(SEED).standard_gamma(IMAGINED_WEIGHT, DRAWS)
+
+
 @dataclass(frozen=True, eq=False)
 class _Pool:
     """The rows of a kind whose wordings items share, coded by wording and by (item, wording)."""
@@ -186,12 +213,12 @@ def _resample(tops: Floats, bottoms: Floats, size: float) -> Interval:
     if (rows[:, 1] == size).all() and np.isin(rows[:, 0], (0, size)).all():
         return _share_limits(float(counts @ rows[:, 0]) / size, len(tops))
 
-    rng = np.random.default_rng(SEED)
     if len(rows) > MAX_DISTINCT:
+        rng = np.random.default_rng(SEED)
         sums = rng.multivariate_normal(counts @ rows, (rows.T * counts) @ rows, DRAWS, method="eigh").T
     else:
-        sums = rows.T @ rng.standard_gamma(counts[:, np.newaxis], (len(rows), DRAWS))
-    imagined = size * rng.standard_gamma(IMAGINED_WEIGHT, DRAWS)
+        sums = rows.T @ drawn_weights(counts)
+    imagined = size * _imagined_weights()
     # With only negative excess seen, an imagined item at zero would raise the low end.
     least = min(0.0, float((tops / bottoms).min())) if tops.sum() < 0 else 0.0
     cut = int(TAIL * DRAWS)

@@ -6,17 +6,17 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import Select, String, cast, func, select
+from sqlalchemy import Select, String, case, cast, func, select
 from sqlmodel import Session, col
 
 from annotation import ambiguity, certification, standing
 from db.bulk import frame
 from db.errors import EvenhandError
 from db.tables.cards import LabelPriority
-from db.tables.core import Item, Policy, Run, Study, Verdict
+from db.tables.core import Item, Label, Policy, Rating, Run, Study, Verdict
 from judging.cards.memo import Memo
 from metrics import pairs, selection
-from metrics.terms import KINDS, LABELS
+from metrics.terms import GRADES, KINDS, LABELS
 
 RUNS_KEPT = 8
 STUDIES_KEPT = 4
@@ -106,7 +106,10 @@ def read_judged(session: Session, run: Run, as_of: int | None = None) -> Judged:
 
 
 def read_people(session: Session, study: Study, as_of: int | None = None) -> People:
-    ratings, labels = standing.ratings(session, study, as_of), standing.labels(session, study, as_of)
+    ratings, labels = (
+        _answers(session, Rating, GRADES, study, as_of),
+        _answers(session, Label, LABELS, study, as_of),
+    )
     policies = _policies(session, study.id)
     policies["status"] = certification.decide(ratings, policies["rated_as_id"], study.quorum)["status"]
 
@@ -137,11 +140,29 @@ def priorities(session: Session, study: Study, as_of: int | None = None) -> pd.D
     return _integers(session, query.where(own, standing.by_revision(LabelPriority, as_of)))
 
 
+def _answers(
+    session: Session, table: standing.AnswerTable, words: tuple[str, ...], study: Study, as_of: int | None
+) -> pd.DataFrame:
+    """`standing.answers` without the timings, which lets it travel as integers."""
+    names, codes = standing.VALUES[table], {word: code for code, word in enumerate(words)}
+    query = select(
+        *(getattr(table, name) for name in ("id", standing.SUBJECT[table], "rater_id")),
+        *(case(codes, value=getattr(table, name)).label(name) for name in names),
+    )
+    found = _integers(
+        session, query.where(col(table.study_id) == study.id, standing.stands(table, study, as_of))
+    )
+    said = {name: pd.Categorical.from_codes(found[name], pd.Index(words)) for name in names}
+    return found.assign(**said).sort_values("id", ignore_index=True)
+
+
 def _read_items(session: Session, study: Study, as_of: int | None) -> pd.DataFrame:
     query = select(
         *(getattr(Item, name) for name in ("id", "key", "source", "label", "ambiguous", "text_hash"))
     )
-    found = frame(session, query.where(col(Item.study_id) == study.id, standing.by_revision(Item, as_of)))
+    query = query.where(col(Item.study_id) == study.id, standing.by_revision(Item, as_of))
+    # In the order of writing: left to itself, SQLite hops about the table in the order of the hashes.
+    found = frame(session, query.order_by(col(Item.revision)))
     texts = dict.fromkeys(("key", "source", "label", "text_hash"), "str")
     return found.astype(texts | {"id": "int64", "ambiguous": "float64"}).set_index("id").sort_index()
 

@@ -68,7 +68,7 @@ def _groupings(session: Session, study: Study) -> dict[str, pd.Series]:
 
 def _read_groupings(session: Session, study: Study) -> dict[str, pd.Series]:
     query = select(col(Item.id), cast(Item.meta, String)).where(col(Item.study_id) == study.id)
-    rows = session.connection().execute(query).all()
+    rows = session.connection().execute(query.order_by(col(Item.revision))).all()
     # One parse for all items is several times faster than one each.
     metas = json.loads(f"[{','.join(text for _, text in rows)}]")
     values: dict[str, dict[int, str]] = {}

@@ -1,0 +1,80 @@
+"""How long a full card takes, the database read included, and what an unchanged one costs."""
+
+import argparse
+import gc
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+import pandas as pd
+
+from annotation import answers
+from annotation.studies import DEFAULT_STUDY, open_study
+from benchmarks.synthetic import fill
+from db.database import open_database
+from judging.cards import service
+
+RUN = "synthetic"
+
+
+def timed(work: Callable[[], object]) -> float:
+    # The imports leave a full collection due, which belongs to no piece of work in particular.
+    gc.collect()
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def in_process(location: str, attempt: int) -> dict[str, float]:
+    """Runs in a fresh process, so that the first card finds nothing cached."""
+    scope = open_study(open_database(location), DEFAULT_STUDY)
+    seconds = {"first card": timed(lambda: service.card(scope, RUN))}
+    with scope.change() as change:
+        answers.add_labels(change, [answers.NewAnswer(f"item-{attempt}", "late", {"label": "unsure"})])
+    seconds["after a label"] = timed(lambda: service.card(scope, RUN))
+    seconds["unchanged"] = timed(lambda: service.card(scope, RUN))
+    seconds["a page's poll"] = timed(lambda: service.version(scope, RUN))
+    return seconds
+
+
+def measure(items: int, pool: int | None, attempts: int) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as folder:
+        location = str(Path(folder) / "evenhand.db")
+        fill(open_study(open_database(location), DEFAULT_STUDY), items, pool)
+        command = [sys.executable, "-m", "cli", "card", RUN, "--format", "json"]
+        environment = os.environ | {"EVENHAND_DB": location}
+        rows = []
+        for attempt in range(attempts):
+            with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+                rows.append(fresh.submit(in_process, location, attempt).result())
+            rows[-1]["whole command"] = timed(
+                lambda: subprocess.run(command, env=environment, check=True, capture_output=True)
+            )
+    return {name: statistics.median(row[name] for row in rows) for name in rows[0]}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--items", type=int, nargs="+", default=[500, 50_000])
+    parser.add_argument("--attempts", type=int, default=5)
+    asked = parser.parse_args()
+    designs = [(min(asked.items), None), *((items, 20) for items in asked.items)]
+    rows = {
+        f"{items:,} items, {f'pool of {pool}' if pool else 'rewrites per item'}": measure(
+            items, pool, asked.attempts
+        )
+        for items, pool in designs
+    }
+    print(f"Seconds, median of {asked.attempts}. Ten verdicts and three labels an item, on SQLite.")
+    print(pd.DataFrame(rows).T.to_string(float_format="%.3f"))
+
+
+if __name__ == "__main__":
+    main()
