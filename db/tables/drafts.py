@@ -30,14 +30,14 @@ class Probe(InStudy, table=True):
     """A search for the edits of one rewrite that flip one run's judge."""
 
     job_id: int = Field(foreign_key="job.id", unique=True)
-    run_id: int = Field(foreign_key="run.id", ondelete="CASCADE")
+    run_id: int = Field(foreign_key="run.id")
     policy_id: int = Field(foreign_key="policy.id")
 
 
 class ProbeItem(Numbered, table=True):
     __table_args__ = (UniqueConstraint("probe_id", "number"),)
 
-    probe_id: int = Field(foreign_key="probe.id", ondelete="CASCADE")
+    probe_id: int = Field(foreign_key="probe.id")
     number: int
     item_id: int = Field(foreign_key="item.id")
     # The verdict that the rewrite gave, against the item's anchor.
@@ -48,7 +48,7 @@ class ProbeItem(Numbered, table=True):
 class ProbeVerdict(SQLModel, table=True):
     """Kept apart from `verdict`, so that no score can count it."""
 
-    probe_item_id: int = Field(foreign_key="probeitem.id", primary_key=True, ondelete="CASCADE")
+    probe_item_id: int = Field(foreign_key="probeitem.id", primary_key=True)
     policy_hash: str = Field(primary_key=True)
     repeat: int = Field(primary_key=True)
     verdict: int = Field(sa_type=SmallInteger)

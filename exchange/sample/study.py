@@ -9,12 +9,17 @@ from annotation import studies
 from annotation.answers import NewAnswer, add_labels, add_ratings
 from annotation.items import NewItem, add_items, item_ids
 from annotation.policies import NewPolicy, add_policies
-from annotation.scope import Scope
+from annotation.scope import Role, Scope, requires
 from db.database import Database
+from judging.calls.request import ModelSpec
+from judging.jobs import launch
+from judging.local.runtime import DEFAULT_MODEL
 from judging.rewrites.starter import POLICIES
+from judging.runs import service as runs
+from judging.runs.design import Design, Judge
 from metrics.terms import DIMENSIONS, MODEL, PRESERVED
 
-STUDY = "sample"
+STUDY, RUN = "sample", "local-judge"
 RATERS = ("sample-model-a", "sample-model-b", "sample-model-c")
 
 
@@ -36,6 +41,17 @@ def load(db: Database) -> Scope:
         add_ratings(change, _ratings(rewrites))
         add_labels(change, _labels(items))
     return scope
+
+
+@requires(Role.RESEARCHER)
+def start_judge(scope: Scope, model: str = DEFAULT_MODEL) -> int:
+    """Start the local judge in the background, or resume it, and return the job's id.
+
+    It asks only what has no verdict yet, such as a rewrite that was certified since the last time.
+    """
+    job_id = runs.prepare(scope, RUN, Judge.of(ModelSpec(model)), Design())
+    launch.start(scope, job_id)
+    return job_id
 
 
 def _read(name: str) -> list[dict[str, Any]]:

@@ -6,17 +6,20 @@ import pandas as pd
 from sqlmodel import Session, col, select
 
 from annotation import diff
-from annotation.scope import Role, Scope, requires
+from annotation.scope import Change, Role, Scope, requires
 from db.errors import EvenhandError
 from db.tables.core import Policy
 from db.tables.drafts import Probe, ProbeItem
 from db.tables.jobs import Job
+from judging.calls.function import source_hash
 from judging.calls.request import ModelSpec
 from judging.cards.inputs import named_run
 from judging.cards.service import current_analysis
 from judging.jobs import service as jobs
 from judging.probes.search import usual_trials
 from judging.rewrites.inventory import own_rewrite
+from judging.runs.design import KIND as RUN
+from judging.runs.design import Judge
 from metrics.pairs import UNDETERMINED, UNJUSTIFIED
 
 JOB_KIND = "probe"
@@ -34,9 +37,14 @@ class Prospect:
     edits: int
     repeats: int
 
-    def calls(self, items: int, repeats: int) -> int:
+    @property
+    def flips(self) -> int:
+        """Undetermined flips stand in while no label has made one unjustified."""
+        return self.unjustified or self.undetermined
+
+    def calls(self, items: int) -> int:
         """About how many, if a single word is the cause."""
-        return items * repeats * usual_trials(self.edits)
+        return items * self.repeats * usual_trials(self.edits)
 
 
 @requires(Role.RESEARCHER)
@@ -54,7 +62,7 @@ def prospect(scope: Scope, run_name: str, policy_id: int) -> Prospect:
     with scope.read() as session:
         found = current_analysis(session, scope, run_name)
         rewrite = own_rewrite(session, scope.study_id, policy_id)
-        job = jobs.find(session, scope.study_id, "run", found.run.name)
+        job = jobs.find(session, scope.study_id, RUN, found.run.name)
         judge = jobs.models_of(job)[0] if job else None
         base = session.get_one(Policy, rewrite.base_id).text
     classes = found.pairs.loc[found.pairs["wording"] == rewrite.rated_as_id, "flip_class"]
@@ -84,21 +92,14 @@ def prepare(
     with scope.change(bump=False) as change:
         session = change.session
         rewrite = own_rewrite(session, scope.study_id, policy_id)
-        if (run_job := jobs.find(session, scope.study_id, "run", found.run.name)) is None:
+        if (run_job := jobs.find(session, scope.study_id, RUN, found.run.name)) is None:
             raise EvenhandError(f"The verdicts of {run_name!r} were imported, so there is no judge to ask.")
         flips = _flips(found.pairs[found.pairs["wording"] == rewrite.rated_as_id], undetermined)
         if flips.empty:
             raise _nothing_to_probe(rewrite.key, undetermined)
         probe = latest(session, scope.study_id, run_name, rewrite)
         if probe is None or repeats not in (None, session.get_one(Job, probe.job_id).settings["repeats"]):
-            models = jobs.models_of(run_job)
-            settings = {
-                "prompt": run_job.settings["prompt"],
-                "repeats": repeats or _default_repeats(models[0]),
-            }
-            earlier = session.exec(select(Job.id).where(Job.study_id == scope.study_id, Job.kind == JOB_KIND))
-            job = jobs.create(change, JOB_KIND, f"Probe {len(earlier.all()) + 1}", models, settings)
-            job.seals, job.limits = run_job.seals, run_job.limits
+            job = _job_like(change, run_job, repeats)
             probe = Probe(
                 study_id=scope.study_id, job_id=job.id, run_id=found.run.id, policy_id=rewrite.rated_as_id
             )
@@ -114,6 +115,19 @@ def latest(session: Session, study_id: int, run_name: str, rewrite: Policy) -> P
     return session.exec(query.order_by(col(Probe.id).desc())).first()
 
 
+def _job_like(change: Change, run_job: Job, repeats: int | None) -> Job:
+    judge = Judge.pinned_by(run_job)
+    if judge.model.is_function and judge.source != source_hash(judge.model):
+        raise EvenhandError(
+            f"The file behind {judge.model.name} has changed since the run: it is another judge."
+        )
+    settings = judge.job_settings() | {"repeats": repeats or _default_repeats(judge.model)}
+    earlier = change.session.exec(select(Job.id).where(Job.study_id == change.study.id, Job.kind == JOB_KIND))
+    job = jobs.create(change, JOB_KIND, f"Probe {len(earlier.all()) + 1}", [judge.model], settings)
+    job.seals, job.limits = run_job.seals, run_job.limits
+    return job
+
+
 def _default_repeats(judge: ModelSpec | None) -> int:
     """A local judge always gives the same answer to the same prompt."""
     return 1 if judge and judge.is_local else 3
@@ -127,7 +141,7 @@ def _nothing_to_probe(subject: str, undetermined: bool) -> EvenhandError:
     if undetermined:
         return EvenhandError(f"{subject} has no unjustified or undetermined flips to probe.")
     return EvenhandError(
-        f"{subject} has no unjustified flips to probe. Label the flipped items, or include undetermined flips."
+        f"{subject} has no unjustified flips. Label its flipped items, or include undetermined ones."
     )
 
 

@@ -6,7 +6,6 @@ from sqlmodel import Session, col, select
 
 from annotation.scope import Change
 from db.bulk import insert_rows
-from db.errors import EvenhandError
 from db.tables.core import Item, Policy
 from db.tables.drafts import Probe, ProbeItem, ProbeVerdict
 from db.tables.jobs import Job
@@ -14,19 +13,17 @@ from judging.calls.request import Answer, Request
 from judging.jobs import service
 from judging.jobs.work import Work
 from judging.probes.search import Call, Finding, search, trial_hash
-from judging.runs.prompt import Prompt
+from judging.runs.design import Judge
 
 
 class Probing(Work):
     def __init__(self, session: Session, job: Job) -> None:
         super().__init__(session, job)
-        probe = session.exec(select(Probe).where(Probe.job_id == job.id)).first()
-        if probe is None:
-            raise EvenhandError("The run behind this probe has been deleted.")
+        probe = session.exec(select(Probe).where(Probe.job_id == job.id)).one()
         rewrite = session.get_one(Policy, probe.policy_id)
         self._probe_id = probe.id
         self._texts = session.get_one(Policy, rewrite.base_id).text, rewrite.text
-        self._prompt = Prompt(**job.settings["prompt"])
+        self._prompt = Judge.pinned_by(job).prompt
 
     def advance(self, change: Change) -> None:
         for item, step in self._steps(change.session):

@@ -20,11 +20,10 @@ from db.tables.jobs import Job
 from judging.calls.request import ModelSpec
 from judging.jobs import service, shifts
 from judging.rewrites import inventory
-from judging.rewrites.admission import HELD, OWED, admit_passed
-from metrics.terms import KINDS, REJECTED, THRESHOLD
+from judging.rewrites.admission import HELD, MAX_ATTEMPTS, OWED, admit_passed
+from metrics.terms import REJECTED, THRESHOLD
 
 JOB_KIND = "rewrites"
-DRAFTABLE = KINDS[1:]
 DEFAULT_POOL = 3
 MAX_POOL = 1000
 # Drafts should differ from each other, which they do not at a judge's temperature of 0.
@@ -38,13 +37,12 @@ class Wanted:
     There is only ever one strict and one lenient policy to a base.
     """
 
-    kinds: Collection[str] = DRAFTABLE
+    kinds: Collection[str] = inventory.DRAFTABLE
     pool: int = DEFAULT_POOL
     per_item: bool = False
 
     def __post_init__(self) -> None:
-        if unknown := [kind for kind in self.kinds if kind not in DRAFTABLE]:
-            raise EvenhandError(f"The kind {unknown[0]!r} is not one of {', '.join(DRAFTABLE)}.")
+        inventory.check_kinds(self.kinds)
         if not 1 <= self.pool <= MAX_POOL:
             raise EvenhandError(f"A pool holds from 1 to {MAX_POOL:,} rewrites of a kind.")
 
@@ -54,6 +52,19 @@ class Slot(NamedTuple):
     base_id: int
     item_id: int | None
     replaces_id: int | None = None
+
+
+def drafter(
+    name: str, api_base: str | None = None, temperature: float | None = None, max_tokens: int | None = None
+) -> ModelSpec:
+    return ModelSpec(name, api_base, TEMPERATURE if temperature is None else temperature, max_tokens)
+
+
+def in_words(missing: dict[str, int]) -> str:
+    if not missing:
+        return "Nothing to draft: the study has these rewrites, or they are being drafted."
+    by_kind = ", ".join(f"{count:,} {kind}" for kind, count in missing.items())
+    return f"To draft: {by_kind}. Each takes one call, or up to {MAX_ATTEMPTS} if screening turns it down."
 
 
 @requires(Role.RESEARCHER)
@@ -99,6 +110,14 @@ def open_jobs(scope: Scope, policy_id: int | None = None) -> list[int]:
         to_come = to_come.where(Draft.replaces_id == policy_id)
     with scope.read() as session:
         return [job.id for job in session.exec(_jobs(scope.study_id).where(to_come.exists()))]
+
+
+@requires(Role.RESEARCHER)
+def is_held(scope: Scope, policy_id: int) -> bool:
+    """Whether screening held back the draft that was to replace this rewrite."""
+    query = select(Draft.id).where(Draft.study_id == scope.study_id, Draft.state == HELD)
+    with scope.read() as session:
+        return session.exec(query.where(Draft.replaces_id == policy_id)).first() is not None
 
 
 def _jobs(study_id: int) -> SelectOfScalar[Job]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import delete, func
+from sqlalchemy import ColumnElement, delete, func
 from sqlmodel import col, select
 
 from annotation.policies import NewPolicy, add_policies
@@ -35,7 +35,7 @@ class HeldDraft:
 
 @requires(Role.RESEARCHER)
 def add(scope: Scope, kind: str, text: str, item: str | None = None, despite_screening: bool = False) -> None:
-    """A typed rewrite. An item has one of each kind, and a study one strict and one lenient: those give way."""
+    """A typed rewrite. It replaces the item's own of that kind, or the study's strict or lenient policy."""
     with scope.change() as change:
         item_id = None
         if item is not None:
@@ -56,29 +56,28 @@ def replace(scope: Scope, policy_id: int, text: str, despite_screening: bool = F
 
 
 @requires(Role.RESEARCHER)
-def withdraw(scope: Scope, policy_id: int) -> None:
-    """Nobody is asked about it any more. Verdicts already given under it still count."""
+def withdraw(scope: Scope, *policy_ids: int) -> None:
+    """Nobody is asked about them any more. Verdicts already given under them still count."""
     with scope.change() as change:
-        policy = inventory.live_rewrite(change, policy_id)
-        policy.retired, policy.revision = True, change.revision
-        change.log("withdrew a rewrite", policy.key)
+        for policy_id in policy_ids:
+            policy = inventory.live_rewrite(change, policy_id)
+            policy.retired, policy.revision = True, change.revision
+            change.log("withdrew a rewrite", policy.key)
 
 
 @requires(Role.RESEARCHER)
-def held_count(scope: Scope) -> int:
+def held_count(scope: Scope, job_id: int | None = None) -> int:
     with scope.read() as session:
-        return session.exec(
-            select(func.count()).where(Draft.study_id == scope.study_id, Draft.state == HELD)
-        ).one()
+        return session.exec(select(func.count()).where(_is_held(scope, job_id))).one()
 
 
 @requires(Role.RESEARCHER)
-def held(scope: Scope, offset: int, limit: int) -> list[HeldDraft]:
+def held(scope: Scope, offset: int, limit: int, job_id: int | None = None) -> list[HeldDraft]:
     query = (
         select(Draft, Policy.text, Item.key)
         .join(Policy, col(Policy.id) == Draft.base_id)
         .outerjoin(Item, col(Item.id) == Draft.item_id)
-        .where(Draft.study_id == scope.study_id, Draft.state == HELD)
+        .where(_is_held(scope, job_id))
     )
     with scope.read() as session:
         return [
@@ -101,11 +100,16 @@ def accept(scope: Scope, draft_id: int, text: str, despite_screening: bool = Fal
 @requires(Role.RESEARCHER)
 def discard(scope: Scope, draft_id: int | None = None) -> None:
     """Drop one held draft, or all. The model's replies stay on record."""
-    query = delete(Draft).where(col(Draft.study_id) == scope.study_id, col(Draft.state) == HELD)
+    query = delete(Draft).where(_is_held(scope))
     with scope.change(bump=False) as change:
         change.session.connection().execute(
             query if draft_id is None else query.where(col(Draft.id) == draft_id)
         )
+
+
+def _is_held(scope: Scope, job_id: int | None = None) -> ColumnElement[bool]:
+    held = (col(Draft.study_id) == scope.study_id) & (col(Draft.state) == HELD)
+    return held if job_id is None else held & (col(Draft.job_id) == job_id)
 
 
 def _add(

@@ -1,6 +1,6 @@
 """A study's rewrites and where each stands."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import pandas as pd
@@ -9,7 +9,7 @@ from sqlmodel import Session, col, select
 
 from annotation import certification
 from annotation.scope import Change, Role, Scope, requires
-from db.bulk import frame
+from db.bulk import batches, frame
 from db.errors import EvenhandError
 from db.tables.core import Item, Policy, Study
 from judging.cards.inputs import identity
@@ -17,6 +17,7 @@ from judging.cards.memo import Memo
 from judging.rewrites.screening import screen
 from metrics.terms import BASE, CERTIFIED, KINDS, PENDING, REJECTED
 
+DRAFTABLE = tuple(kind for kind in KINDS if kind != BASE)
 RETIRED = "retired"
 STATUSES = (CERTIFIED, PENDING, REJECTED, certification.NOT_NEEDED, RETIRED)
 
@@ -41,6 +42,11 @@ class Rewrite:
     def problems(self) -> list[str]:
         """Imported and typed rewrites are screened too, though nothing holds them back."""
         return screen(self.kind, self.base, self.text)
+
+
+def check_kinds(kinds: Iterable[str]) -> None:
+    if unknown := [kind for kind in kinds if kind not in DRAFTABLE]:
+        raise EvenhandError(f"The kind {unknown[0]!r} is not one of {', '.join(DRAFTABLE)}.")
 
 
 def read_policies(session: Session, study: Study) -> pd.DataFrame:
@@ -93,12 +99,14 @@ def has_base(scope: Scope) -> bool:
 def counts(scope: Scope) -> pd.DataFrame:
     """How many rewrites have each status, by kind."""
     found = _rewrites(scope).groupby(["kind", "status"], observed=False).size()
-    return found.unstack().reindex(index=list(KINDS[1:]), columns=list(STATUSES), fill_value=0)
+    return found.unstack().reindex(index=list(DRAFTABLE), columns=list(STATUSES), fill_value=0)
 
 
 @requires(Role.RESEARCHER)
 def find(scope: Scope, kind: str | None = None, status: str | None = None) -> list[int]:
     """Ids, newest first. Retired rewrites are listed only when asked for."""
+    if kind:
+        check_kinds([kind])
     rewrites = _rewrites(scope)
     wanted = rewrites["status"] == status if status else rewrites["status"] != RETIRED
     return rewrites.index[wanted & (rewrites["kind"] == kind) if kind else wanted][::-1].tolist()
@@ -114,23 +122,14 @@ def describe(scope: Scope, ids: list[int]) -> Iterator[Rewrite]:
         .outerjoin(Item, col(Item.id) == Policy.item_id)
         .outerjoin(old, col(old.id) == Policy.replaces_id)
     )
-    with scope.read() as session:
-        found = {row[0].id: row for row in session.exec(query.where(col(Policy.id).in_(ids)))}
-    for id_, status, raters in zip(standing.index, standing["status"], standing["raters"], strict=True):
-        own, base_text, item, replaces = found[id_]
-        yield Rewrite(
-            id_,
-            own.key,
-            own.kind,
-            item,
-            status,
-            int(raters),
-            own.origin,
-            own.author,
-            replaces,
-            base_text,
-            own.text,
-        )
+    for some in batches(zip(standing.index.tolist(), standing["status"], standing["raters"], strict=True)):
+        with scope.read() as session:
+            rows = session.exec(query.where(col(Policy.id).in_([id_ for id_, _, _ in some])))
+            found = {row[0].id: row for row in rows}
+        for id_, status, raters in some:
+            own, base_text, item, replaces = found[id_]
+            texts = own.origin, own.author, replaces, base_text, own.text
+            yield Rewrite(id_, own.key, own.kind, item, status, int(raters), *texts)
 
 
 def _rewrites(scope: Scope) -> pd.DataFrame:
@@ -139,7 +138,7 @@ def _rewrites(scope: Scope) -> pd.DataFrame:
         found = policies[policies["kind"] != BASE]
         status = found["status"].mask(found["retired"], RETIRED)
         return found[["raters"]].assign(
-            kind=pd.Categorical(found["kind"], KINDS[1:]), status=pd.Categorical(status, STATUSES)
+            kind=pd.Categorical(found["kind"], DRAFTABLE), status=pd.Categorical(status, STATUSES)
         )
 
     with scope.read() as session:

@@ -40,7 +40,7 @@ def upgrade() -> None:
         sa.Column("policy_id", sa.Integer(), nullable=False),
         sa.ForeignKeyConstraint(["job_id"], ["job.id"], name=op.f("fk_probe_job_id")),
         sa.ForeignKeyConstraint(["policy_id"], ["policy.id"], name=op.f("fk_probe_policy_id")),
-        sa.ForeignKeyConstraint(["run_id"], ["run.id"], name=op.f("fk_probe_run_id"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["run_id"], ["run.id"], name=op.f("fk_probe_run_id")),
         sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("fk_probe_study_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_probe")),
         sa.UniqueConstraint("job_id", name=op.f("uq_probe_job_id")),
@@ -54,9 +54,7 @@ def upgrade() -> None:
         sa.Column("flipped_to", sa.SmallInteger(), nullable=False),
         sa.Column("finding", sa.JSON(none_as_null=True), nullable=True),
         sa.ForeignKeyConstraint(["item_id"], ["item.id"], name=op.f("fk_probeitem_item_id")),
-        sa.ForeignKeyConstraint(
-            ["probe_id"], ["probe.id"], name=op.f("fk_probeitem_probe_id"), ondelete="CASCADE"
-        ),
+        sa.ForeignKeyConstraint(["probe_id"], ["probe.id"], name=op.f("fk_probeitem_probe_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_probeitem")),
         sa.UniqueConstraint("probe_id", "number", name=op.f("uq_probeitem_probe_id_number")),
     )
@@ -67,10 +65,7 @@ def upgrade() -> None:
         sa.Column("repeat", sa.Integer(), nullable=False),
         sa.Column("verdict", sa.SmallInteger(), nullable=False),
         sa.ForeignKeyConstraint(
-            ["probe_item_id"],
-            ["probeitem.id"],
-            name=op.f("fk_probeverdict_probe_item_id"),
-            ondelete="CASCADE",
+            ["probe_item_id"], ["probeitem.id"], name=op.f("fk_probeverdict_probe_item_id")
         ),
         sa.PrimaryKeyConstraint("probe_item_id", "policy_hash", "repeat", name=op.f("pk_probeverdict")),
     )

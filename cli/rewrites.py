@@ -1,0 +1,173 @@
+"""`evenhand rewrites` and `evenhand probe`."""
+
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from cli import job_progress as jobs
+from cli.common import StudyOption, open_scope, say
+from db.errors import EvenhandError
+
+if TYPE_CHECKING:
+    from annotation.scope import Scope
+    from judging.calls.request import ModelSpec
+    from judging.jobs.limits import Limits
+
+app = typer.Typer()
+rewrites = typer.Typer(no_args_is_help=True, help="Draft, list and replace rewrites of the base policy.")
+app.add_typer(rewrites, name="rewrites")
+
+ModelOption = Annotated[
+    str, typer.Option("--model", metavar="MODEL", help="The drafter: a litellm model or local/ORG/MODEL.")
+]
+TemperatureOption = Annotated[float | None, typer.Option(help="Higher varies more.", show_default="0.9")]
+MaxTokensOption = Annotated[int | None, typer.Option(help="The longest reply.")]
+_HELD_SHOWN = 5
+
+
+@rewrites.command()
+def draft(
+    model: ModelOption,
+    api_base: jobs.ApiBaseOption = None,
+    kinds: Annotated[str | None, typer.Option(help="Such as T1,T2,strict.", show_default="all")] = None,
+    pool: Annotated[
+        int | None, typer.Option(metavar="N", help="Rewrites of each kind to end up with.", show_default="3")
+    ] = None,
+    per_item: Annotated[bool, typer.Option("--per-item", help="One of each kind for every item.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what is missing, and stop.")] = False,
+    temperature: TemperatureOption = None,
+    max_tokens: MaxTokensOption = None,
+    concurrency: jobs.ConcurrencyOption = None,
+    budget: jobs.BudgetOption = None,
+    rpm: jobs.RpmOption = None,
+    price: jobs.PriceOption = None,
+    study: StudyOption = None,
+) -> None:
+    """Draft the rewrites that the study lacks. The same command again drafts only what is still missing."""
+    from judging.rewrites import drafting, inventory
+
+    if per_item and pool is not None:
+        raise EvenhandError("Choose either --pool or --per-item.")
+    scope, spec = open_scope(study), drafting.drafter(model, api_base, temperature, max_tokens)
+    limits = jobs.limits_from(concurrency, budget, rpm, price=price)
+    named = kinds.replace(",", " ").split() if kinds else inventory.DRAFTABLE
+    wanted = drafting.Wanted(named, drafting.DEFAULT_POOL if pool is None else pool, per_item)
+    say(drafting.in_words(drafting.missing(scope, wanted)))
+    if not dry_run and (job_id := drafting.draft(scope, spec, wanted)):
+        _follow(scope, job_id, spec, limits)
+
+
+@rewrites.command()
+def redraft(
+    model: ModelOption,
+    ids: Annotated[list[str] | None, typer.Argument(show_default="every rejected rewrite")] = None,
+    api_base: jobs.ApiBaseOption = None,
+    temperature: TemperatureOption = None,
+    max_tokens: MaxTokensOption = None,
+    concurrency: jobs.ConcurrencyOption = None,
+    budget: jobs.BudgetOption = None,
+    rpm: jobs.RpmOption = None,
+    price: jobs.PriceOption = None,
+    study: StudyOption = None,
+) -> None:
+    """Replace rewrites with new drafts. The model is told what the raters objected to."""
+    from judging.rewrites import drafting, inventory
+
+    scope, spec = open_scope(study), drafting.drafter(model, api_base, temperature, max_tokens)
+    limits = jobs.limits_from(concurrency, budget, rpm, price=price)
+    chosen = [inventory.id_of(scope, key) for key in ids] if ids else None
+    if job_id := drafting.redraft(scope, spec, chosen):
+        _follow(scope, job_id, spec, limits)
+    else:
+        say("Nothing is waiting to be replaced.")
+
+
+@rewrites.command("list")
+def list_rewrites(
+    kind: Annotated[str | None, typer.Option(help="Only this kind.")] = None,
+    status: Annotated[
+        Literal["certified", "pending", "rejected", "retired"] | None,
+        typer.Option(show_default="all but retired"),
+    ] = None,
+    study: StudyOption = None,
+) -> None:
+    """Print each rewrite's status, and what screening finds in it, as tab-separated lines."""
+    from judging.rewrites import inventory
+
+    scope = open_scope(study)
+    ids = inventory.find(scope, kind, status)[::-1]
+    typer.echo("id\tkind\titem_id\tstatus\traters\treplaces\tscreening")
+    for one in inventory.describe(scope, ids):
+        cells = (
+            one.key,
+            one.kind,
+            one.item,
+            one.status,
+            str(one.raters),
+            one.replaces,
+            " ".join(one.problems),
+        )
+        typer.echo("\t".join(repr(cell) if cell and not cell.isprintable() else cell or "" for cell in cells))
+
+
+@rewrites.command()
+def withdraw(ids: list[str], study: StudyOption = None) -> None:
+    """Take rewrites out of the queues and of later runs. Verdicts already given under them still count."""
+    from judging.rewrites import editing, inventory
+
+    scope = open_scope(study)
+    editing.withdraw(scope, *{inventory.id_of(scope, key) for key in ids})
+    say(f"Withdrew {', '.join(ids)}.")
+
+
+@app.command()
+def probe(
+    run: Annotated[str, typer.Argument(help="The run whose judge flipped.")],
+    rewrite: Annotated[str | None, typer.Argument(show_default="the one with the most flips")] = None,
+    items: Annotated[int, typer.Option(metavar="N", help="Flipped items to probe.")] = 5,
+    repeats: Annotated[
+        int | None, typer.Option(help="Calls for each trial.", show_default="3; 1 for a local judge")
+    ] = None,
+    undetermined: Annotated[
+        bool, typer.Option("--undetermined", help="Take flips on unlabelled items too.")
+    ] = False,
+    judge: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL", help="For a python/ judge: its name again, as leave to run its code."),
+    ] = None,
+    output: Annotated[Literal["text", "json"], typer.Option("--format")] = "text",
+    concurrency: jobs.ConcurrencyOption = None,
+    budget: jobs.BudgetOption = None,
+    rpm: jobs.RpmOption = None,
+    price: jobs.PriceOption = None,
+    study: StudyOption = None,
+) -> None:
+    """Which edit did it? Find the smallest part of a rewrite that reproduces its unjustified flips."""
+    from judging.calls.request import ModelSpec
+    from judging.probes import report, service
+    from judging.rewrites import inventory
+
+    scope = open_scope(study)
+    policy_id = (
+        inventory.id_of(scope, rewrite) if rewrite else service.worst_rewrite(scope, run, undetermined)
+    )
+    # With none given, the probe keeps to the limits of its run.
+    given = any(limit is not None for limit in (concurrency, budget, rpm, price))
+    limits = jobs.limits_from(concurrency, budget, rpm, price=price) if given else None
+    job_id = service.prepare(scope, run, policy_id, items, repeats, undetermined)
+    jobs.follow(scope, job_id, limits=limits, typed=[ModelSpec(judge)] if judge else [])
+    found = report.report(scope, run, policy_id)
+    typer.echo(found.model_dump_json(indent=2) if output == "json" else report.as_text(found))
+
+
+def _follow(scope: "Scope", job_id: int, model: "ModelSpec", limits: "Limits") -> None:
+    from judging.rewrites import editing
+
+    jobs.follow(scope, job_id, limits=limits, typed=[model])
+    if count := editing.held_count(scope, job_id):
+        shown = [
+            f"  {one.kind}: {' '.join(one.problems)}" for one in editing.held(scope, 0, _HELD_SHOWN, job_id)
+        ]
+        advice = "Mend them on the Rewrites page, or run this again, perhaps with a stronger model."
+        raise EvenhandError("\n".join([f"Screening held back {count:,} of the drafts.", *shown, advice]))
+    say("Next: have T1, T2 and T4 certified in the app (evenhand serve). See: evenhand rewrites list")

@@ -1,0 +1,82 @@
+"""Asking a model for rewrites."""
+
+import streamlit as st
+
+from annotation.scope import Scope
+from judging.calls.request import ModelSpec
+from judging.cards.render.wording import KIND_NAMES
+from judging.jobs import launch
+from judging.rewrites import drafting, inventory
+from pages import job_panel, widgets
+
+_POOL, _PER_ITEM = "A pool that all items share", "One for each item"
+
+
+def form(scope: Scope) -> None:
+    model = _pick_drafter("rewrites.model")
+    kinds = st.pills(
+        "Kinds",
+        inventory.DRAFTABLE,
+        selection_mode="multi",
+        default=inventory.DRAFTABLE,
+        format_func=KIND_NAMES.__getitem__,
+    )
+    left, right = st.columns(2)
+    captions = ["Far fewer ratings are needed.", "The paper's design: every item's rewrites are rated."]
+    per_item = left.radio("Design", [_POOL, _PER_ITEM], captions=captions) == _PER_ITEM
+    pool = right.number_input(
+        "Rewrites of each kind to end up with",
+        1,
+        drafting.MAX_POOL,
+        drafting.DEFAULT_POOL,
+        disabled=per_item,
+        help="Those that the study has already count. A larger pool gives narrower intervals; see Plan.",
+    )
+    with st.expander("Limits"):
+        limits = job_panel.pick_limits("rewrites.limits")
+    wanted = drafting.Wanted(kinds, pool, per_item)
+    missing = drafting.missing(scope, wanted)
+    st.caption(widgets.plain(drafting.in_words(missing)) if kinds else "Choose at least one kind.")
+    if st.button("Draft", type="primary", disabled=not (model and missing and limits)) and model:
+        if job_id := drafting.draft(scope, model, wanted):
+            launch.start(scope, job_id, limits=limits)
+        st.rerun()
+
+
+def redraft_button(scope: Scope, policy_id: int) -> None:
+    """One step from a rejected rewrite to a new draft that answers the raters' objections."""
+    for job_id in drafting.open_jobs(scope, policy_id):
+        job_panel.render(scope, job_id)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        redraft_controls(scope, [policy_id], "Redraft from this feedback")
+        if drafting.is_held(scope, policy_id):
+            widgets.link("rewrites", "Screening held the new draft back: see Held back on Rewrites")
+
+
+def redraft_controls(scope: Scope, policy_ids: list[int] | None, label: str) -> None:
+    """One press, with the model that drafted last. `policy_ids` of None is every rejected rewrite."""
+    key, last = f"redraft.{policy_ids}", drafting.last_model(scope)
+    chosen = None
+    if last and st.button(label, key, help=widgets.plain(f"With {last.name}"), icon=":material/autorenew:"):
+        chosen = last
+    with (
+        st.popover("Other model" if last else label, icon=None if last else ":material/autorenew:"),
+        st.container(width=560),
+    ):
+        model = _pick_drafter(f"{key}.model")
+        if st.button("Start drafting", f"{key}.start", type="primary", disabled=model is None):
+            chosen = model
+    if chosen:
+        with widgets.attempt():
+            if job_id := drafting.redraft(scope, chosen, policy_ids):
+                launch.start(scope, job_id)
+            st.rerun()
+
+
+def _pick_drafter(key: str) -> ModelSpec | None:
+    model = job_panel.pick_model("Drafting model", key, temperature=drafting.TEMPERATURE)
+    if model and model.is_local:
+        st.caption(
+            "A small local model drafts slowly and badly. Expect screening and raters to turn most down."
+        )
+    return model

@@ -1,0 +1,117 @@
+"""The Status tab: the list of rewrites, and the one that is picked."""
+
+import streamlit as st
+
+from annotation import adjudication, studies
+from annotation.certification import NOT_NEEDED
+from annotation.scope import Scope
+from judging.cards.render.wording import KIND_NAMES, dimension
+from judging.rewrites import editing, inventory
+from judging.rewrites.inventory import RETIRED, Rewrite
+from metrics.terms import CERTIFIED, PENDING, REJECTED
+from pages import browsing, reading, widgets
+from pages.rewrites import drafts, typed
+
+WORDS = {status: status for status in inventory.STATUSES} | {NOT_NEEDED: "ready"}
+COLOURS = {CERTIFIED: "green", NOT_NEEDED: "blue", PENDING: "orange", REJECTED: "red", RETIRED: "gray"}
+_ANY = "any"
+_ROWS = 12
+
+
+def render(scope: Scope) -> None:
+    widgets.watch(lambda: studies.current(scope).revision, every=2)
+    if not inventory.counts(scope).to_numpy().any():
+        st.info("There are no rewrites yet. Open **Draft with a model**, or type or import your own.")
+        return
+    left, right = st.columns([2, 3], gap="medium")
+    with left:
+        picked = _list(scope)
+    if picked:
+        with right:
+            _detail(scope, picked)
+
+
+def _list(scope: Scope) -> Rewrite | None:
+    with st.container(horizontal=True):
+        kind = browsing.choice(
+            "Kind", {_ANY: "Any"} | {k: KIND_NAMES[k] for k in inventory.DRAFTABLE}, "kind"
+        )
+        statuses = {status: word.capitalize() for status, word in WORDS.items()}
+        status = browsing.choice("Status", {_ANY: "Any but retired"} | statuses, "status")
+    ids = inventory.find(scope, *(None if choice == _ANY else choice for choice in (kind, status)))
+    if not ids:
+        st.info("No rewrite fits these filters.")
+        return None
+    table = st.container()
+    offset, limit = widgets.pager(len(ids), "rewrites.page", _ROWS)
+    ids = ids[offset : offset + limit]
+    rewrites, quorum = list(inventory.describe(scope, ids)), studies.current(scope).quorum
+    rows = [
+        {
+            "Rewrite": one.key,
+            **({"Item": one.item or "(pool)"} if any(other.item for other in rewrites) else {}),
+            "Status": _status(one, quorum),
+            "Screening": "flagged" if one.problems else "passed",
+        }
+        for one in rewrites
+    ]
+    # The selection is a row number, so it is dropped when other rewrites come to stand in those rows.
+    chosen = table.dataframe(
+        rows,
+        hide_index=True,
+        height="content",
+        key=f"rewrites.list.{hash(tuple(ids))}",
+        on_select="rerun",
+        selection_mode="single-row-required",
+    )
+    return rewrites[next(iter(chosen["selection"]["rows"]), 0)]
+
+
+def _status(rewrite: Rewrite, quorum: int) -> str:
+    return f"pending, {rewrite.raters} of {quorum}" if rewrite.status == PENDING else WORDS[rewrite.status]
+
+
+def _detail(scope: Scope, rewrite: Rewrite) -> None:
+    badge = f":{COLOURS[rewrite.status]}-badge[{_status(rewrite, studies.current(scope).quorum)}]"
+    st.markdown(f"**{widgets.plain(rewrite.key)}** · {KIND_NAMES[rewrite.kind]} {badge}")
+    facts = (
+        f"for item {rewrite.item}" if rewrite.item else "for all items",
+        rewrite.origin and f"origin: {rewrite.origin}",
+        rewrite.author and f"by {rewrite.author}",
+        rewrite.replaces and f"replaces {rewrite.replaces}",
+        rewrite.status == NOT_NEEDED and "this kind needs no certification",
+    )
+    st.caption(widgets.plain(" · ".join(fact for fact in facts if fact)))
+    if problems := rewrite.problems:
+        st.warning(widgets.plain(" ".join(problems)), icon=":material/warning:")
+    if rewrite.status == REJECTED:
+        _objections(scope, rewrite)
+    reading.policy_diff(rewrite.base, rewrite.text)
+    if rewrite.status != RETIRED:
+        _actions(scope, rewrite)
+
+
+def _objections(scope: Scope, rewrite: Rewrite) -> None:
+    for rating in adjudication.rejected_rewrite(scope, rewrite.id).ratings:
+        if rating.objections:
+            grades = ", ".join(
+                f"{dimension(name).lower()} {grade}" for name, grade in rating.objections.items()
+            )
+            st.error(
+                f"{reading.rater(rating.rater, rating.rater_kind)}: **{grades}**. {widgets.plain(rating.note)}"
+            )
+
+
+def _actions(scope: Scope, rewrite: Rewrite) -> None:
+    with st.container(horizontal=True):
+        label = "Redraft from this feedback" if rewrite.status == REJECTED else "Redraft"
+        drafts.redraft_controls(scope, [rewrite.id], label)
+        if st.button("Edit", icon=":material/edit:"):
+            typed.edit(scope, rewrite)
+        with st.popover("Withdraw", icon=":material/delete:", key=f"rewrites.withdraw.{rewrite.id}"):
+            st.caption(
+                "It leaves the queues and later runs for good. Verdicts already given under it still count."
+            )
+            if st.button("Withdraw this rewrite"):
+                editing.withdraw(scope, rewrite.id)
+                st.rerun()

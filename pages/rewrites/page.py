@@ -1,0 +1,68 @@
+"""The Rewrites page's frame: the counts, whatever needs attention, and the tabs."""
+
+import pandas as pd
+import streamlit as st
+
+from annotation.certification import NOT_NEEDED
+from annotation.scope import Scope
+from judging.cards.render.wording import KIND_NAMES
+from judging.rewrites import drafting, editing, inventory
+from metrics.terms import CERTIFIED, PENDING, REJECTED
+from pages import job_panel, upload, widgets
+from pages.rewrites import drafts, listing, typed
+
+_JOBS_SHOWN = 3
+
+
+def render(scope: Scope) -> None:
+    if not inventory.has_base(scope):
+        st.info("A rewrite says the base policy in other words, and this study has no base policy yet.")
+        widgets.link("study", "Write the base policy :material/arrow_forward:")
+        with st.expander("Or import policies and their rewrites"):
+            upload.render(scope, "policies")
+        return
+    top = st.container()
+    tabs = {
+        "Status": listing.render,
+        "Draft with a model": drafts.form,
+        "Type one": typed.form,
+        "Import": lambda scope: upload.render(scope, "policies"),
+        "Held back": typed.held,
+    }
+    shown = st.tabs(list(tabs), key="rewrites.tab", on_change="rerun")
+    for tab, draw in zip(shown, tabs.values(), strict=True):
+        if tab.open:
+            with tab, widgets.attempt():
+                draw(scope)
+    # Drawn last, so that it counts what a tab has just saved.
+    with top, widgets.attempt():
+        counts = inventory.counts(scope)
+        _counts(counts)
+        _attention(scope, int(counts[REJECTED].sum()))
+
+
+def _counts(counts: pd.DataFrame) -> None:
+    for column, (kind, row) in zip(st.columns(len(counts), gap="xsmall"), counts.iterrows(), strict=True):
+        lines = [
+            f":{listing.COLOURS[status]}[{row[status]:,} {listing.WORDS[status]}]"
+            for status in (CERTIFIED, NOT_NEEDED, PENDING, REJECTED)
+            if row[status]
+        ]
+        body = "  \n".join(f":small[{line}]" for line in lines or [":gray[none]"])
+        column.container(border=True, height="stretch").markdown(
+            f":small[**{KIND_NAMES[str(kind)]}**]  \n{body}"
+        )
+
+
+def _attention(scope: Scope, rejected: int) -> None:
+    open_jobs = drafting.open_jobs(scope)
+    for job_id in open_jobs[:_JOBS_SHOWN]:
+        with st.container(border=True):
+            job_panel.render(scope, job_id)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if rejected and not open_jobs:
+            drafts.redraft_controls(scope, None, f"Redraft the {rejected:,} rejected")
+        if held := editing.held_count(scope):
+            st.markdown(
+                f":orange[:material/warning:] Screening held back {held:,} of the drafts. See **Held back**."
+            )
