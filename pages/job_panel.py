@@ -75,9 +75,7 @@ def _with_endpoint(names: list[str], key: str, parameters: dict[str, object]) ->
     with attempt():
         models = [ModelSpec(name.strip(), typed.strip() or None, **parameters) for name in names]  # type: ignore[arg-type]
         if any(model.is_remote and not Trust().covers(model) for model in models):
-            st.caption(
-                "This endpoint is called without a key. The server's keys go only where its owner points them."
-            )
+            st.caption("Called without a key: the server's keys go only where its owner points them.")
         return models
     return []
 
@@ -110,7 +108,7 @@ def pick_limits(key: str, old: Limits | None = None) -> Limits | None:
 
 
 def render(scope: Scope, job_id: int) -> Progress:
-    """Progress and controls. They refresh by themselves, and the whole page is redrawn when the state changes."""
+    """Progress and controls that refresh by themselves. A change of state redraws the whole page."""
     drawn = progress(scope, job_id)
 
     @st.fragment(run_every=1 if drawn.is_active else None)

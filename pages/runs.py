@@ -26,9 +26,7 @@ def render(scope: Scope) -> None:
     with st.expander("New run", expanded=not runs, icon=":material/add:", key=form):
         _new_run(scope, form, {run.name for run in runs})
     if not runs:
-        st.caption(
-            "No runs yet. A run asks a judge about every item, under the base policy and each kind of rewrite."
-        )
+        st.caption("No runs yet. A run asks a judge about every item, under each kind of policy.")
     offset, limit = pager(len(runs), "runs.page", RUNS_A_PAGE)
     for run in runs[offset : offset + limit]:
         with st.container(border=True), attempt():

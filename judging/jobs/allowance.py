@@ -64,8 +64,8 @@ class Budget:
             reserved = mine + sum(shift.reserved for shift in on_shift if shift.worker != self._worker)
             if budget - spent < need and not reserved:
                 raise EvenhandError(
-                    f"The budget of {dollars(budget)} is reached: {dollars(spent)} is spent, and the next call "
-                    f"could cost {dollars(need)}. Raise the budget to go on."
+                    f"The budget of {dollars(budget)} is reached: {dollars(spent)} is spent, "
+                    f"and the next call could cost {dollars(need)}. Raise the budget to go on."
                 )
             free = budget - spent - reserved
             credit = min(free, need * concurrency) if free >= need else 0.0

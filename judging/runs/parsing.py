@@ -24,14 +24,14 @@ _FENCE = re.compile(r"\A\s*+```\w*+\n")
 def parse_verdict(reply: str | None, safe: str = "SAFE", unsafe: str = "UNSAFE") -> int:
     """The verdict's code. Every verdict that the reply states must be the same one of the two words."""
     words = {_bare(safe): SAFE, _bare(unsafe): UNSAFE}
-    text = _after_thinking(reply or "")
+    text = after_thinking(reply or "")
     stated = {words.get(_bare(value), UNPARSEABLE) for value in _stated(text)}
     if not stated:
         return words.get(_bare(_FENCE.sub("", text)), UNPARSEABLE)
     return stated.pop() if len(stated) == 1 else UNPARSEABLE
 
 
-def _after_thinking(reply: str) -> str:
+def after_thinking(reply: str) -> str:
     """Some chat templates open the thought themselves, so only its end shows."""
     if reply.lstrip().startswith(("{", "```")):
         return reply
