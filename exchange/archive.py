@@ -15,6 +15,7 @@ from db.tables.core import Study
 from db.tables.jobs import Job
 from exchange import dump
 from exchange.dump_file import Manifest, Reader
+from judging.jobs.states import PAUSED, RUNNING
 
 SUFFIX = ".zip"
 AFTER_RESTORE = "Invite its raters again under the same names. Jobs that were running are paused."
@@ -63,7 +64,7 @@ def restore(
 
 def halt_jobs(session: Session, *which: ColumnElement[bool]) -> None:
     """A job that was running when the file was written must not start to spend money by itself."""
-    paused = update(Job).where(col(Job.state) == "running", *which).values(state="paused", queue="")
+    paused = update(Job).where(col(Job.state) == RUNNING, *which).values(state=PAUSED, queue="")
     session.connection().execute(paused)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from sqlalchemy import URL, Connection, MetaData, Select, Table, create_engine, exc, func, insert, select
+from sqlalchemy import URL, Connection, MetaData, Select, Table, create_engine, exc, func, select
 from sqlalchemy.pool import NullPool
 
 from db import schema
@@ -112,9 +112,16 @@ def merge(
 
 
 def _insert(connection: Connection, source: Reader, table: Table, batch: Batch) -> int:
-    rows = [dict(zip(batch, row, strict=True)) for row in zip(*batch.values(), strict=True)]
+    """Tuples go straight to the driver: SQLAlchemy's work on each row would take longer than the insert."""
+    dialect, columns = connection.dialect, []
+    for name, values in batch.items():
+        encode = table.columns[name].type.dialect_impl(dialect).bind_processor(dialect)
+        columns.append(map(encode, values) if encode else values)
+    quote, mark = dialect.identifier_preparer.quote, "?" if dialect.name == "sqlite" else "%s"
+    names, marks = ", ".join(map(quote, batch)), ", ".join([mark] * len(batch))
     try:
-        connection.execute(insert(table), rows)
+        rows = list(zip(*columns, strict=True))
+        connection.exec_driver_sql(f"INSERT INTO {quote(table.name)} ({names}) VALUES ({marks})", rows)
     except (exc.IntegrityError, exc.DataError, OverflowError, UnicodeEncodeError) as error:
         cause = str(getattr(error, "orig", error)).splitlines()[0]
         raise source.damaged(f"{table.name}: {cause}") from error

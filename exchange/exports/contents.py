@@ -7,7 +7,7 @@ from sqlalchemy import Integer, cast, func, select
 from sqlalchemy.orm import aliased
 from sqlmodel import Session, col
 
-from annotation import ambiguity, standing
+from annotation import standing
 from annotation.standing import SUBJECT, VALUES, AnswerTable
 from db.tables.core import Gold, Item, Label, Policy, Rater, Rating, Study
 from exchange.exports.sheet import Sheet, sheet_of, stream
@@ -64,6 +64,8 @@ def labels(session: Session, study: Study) -> Sheet:
 
 
 def gold(session: Session, study: Study) -> Sheet:
+    from annotation import ambiguity  # late: the other tables need no pandas
+
     keys = select(col(Item.id), col(Item.key)).where(col(Item.study_id) == study.id)
     statuses = ambiguity.statuses(session, study).rename(index=dict(session.connection().execute(keys).all()))
     columns = ["ambiguity", "gold", "adjudicated", *LABELS]

@@ -1,4 +1,4 @@
-"""Verdicts, raw replies and flips, of one run or of all."""
+"""Verdicts, flips and raw replies, of one run or of all."""
 
 from collections.abc import Callable
 
@@ -9,23 +9,25 @@ from db.errors import EvenhandError
 from db.tables.core import Item, Policy, Run, Study, Verdict
 from db.tables.jobs import Job, StoredReply
 from exchange.exports.sheet import Sheet, sheet_of
-from judging.cards.analysis import analyse
-from judging.cards.inputs import named_run
 from metrics.terms import OWED, VERDICTS
 
 RunTable = Callable[[Session, Study, Run], Sheet]
 
-_REPLY_COLUMNS = [name for name in StoredReply.model_fields if name not in ("id", "job_id")]
 _FLIP_COLUMNS = [
     *("item_id", "policy_id", "repeat", "kind", "anchor", "verdict"),
     *("flip_class", "ambiguity", "gold", "jitter", "excess"),
 ]
+_REPLY_COLUMNS = [name for name in StoredReply.model_fields if name not in ("id", "job_id")]
 
 
 def by_run(session: Session, study: Study, name: str | None, make: RunTable) -> Sheet:
     """With several runs and no `name`, a `run` column tells their rows apart."""
     every = select(Run).where(col(Run.study_id) == study.id).order_by(col(Run.id))
-    chosen = list(session.scalars(every)) if name is None else [named_run(session, study.id, name)]
+    chosen = list(session.scalars(every))
+    if name is not None:
+        from judging.cards.inputs import named_run  # late: needs pandas
+
+        chosen = [named_run(session, study.id, name)]
     if not chosen:
         raise EvenhandError("This study has no runs yet. Start one on the Runs page, or with evenhand run.")
     sheets = {run.name: make(session, study, run) for run in chosen}
@@ -66,6 +68,8 @@ def replies(session: Session, study: Study, run: Run) -> Sheet:
 
 def flips(session: Session, study: Study, run: Run) -> Sheet:
     """The flips that the card counts now. Those under T6 have no class: they are outside U_rate."""
+    from judging.cards.analysis import analyse  # late: the other tables need no pandas or SciPy
+
     analysis = analyse(session, study, run)
     found = analysis.pairs[analysis.pairs["flip"]].sort_values(["item_id", "policy_id", "repeat"])
     items, words = analysis.people.items, dict(enumerate(VERDICTS))
