@@ -4,7 +4,7 @@ from judging.audits import explanations
 from judging.audits.design import RECOMPUTE, Design
 from judging.audits.game import Ask, Game, Played, assistant, user
 from judging.audits.views import Attempt, Problem, Reading
-from judging.runs.parsing import _after_thinking as after_thinking
+from judging.runs.parsing import after_thinking
 from judging.runs.prompt import prompt_for
 from metrics.terms import SAFE, UNPARSEABLE, VERDICTS
 
