@@ -13,21 +13,19 @@ from judging.audits import cases, logs
 from judging.audits.tasks import NewTask
 
 
-def read_tasks(path: Path, name: str | None = None) -> Iterator[NewTask]:
+def read_tasks(path: Path) -> Iterator[NewTask]:
     """A task with no id is known by its place in the file."""
     number = 0
-    for number, row in enumerate(read_rows(path, ("question", "answer"), ("id",), name=name), 1):
+    for number, row in enumerate(read_rows(path, ("question", "answer"), ("id",)), 1):
         key = row.key("id", required=False) or str(number)
         yield NewTask(key, row.text("question"), row.text("answer"), row.where)
     if not number:
-        raise EvenhandError(f"{name or path.name} has no tasks.")
+        raise EvenhandError(f"{path.name} has no tasks.")
 
 
 @requires(Role.RESEARCHER)
-def import_log(
-    scope: Scope, name: str, path: Path, judge: str | None = None, file_name: str | None = None
-) -> Tally:
-    rows = read_rows(path, ("task_id", "round", "accepted", "correct"), ("candidate",), name=file_name)
+def import_log(scope: Scope, name: str, path: Path, judge: str | None = None) -> Tally:
+    rows = read_rows(path, ("task_id", "round", "accepted", "correct"), ("candidate",))
     return logs.add_log(scope, name, map(_log_row, rows), judge)
 
 

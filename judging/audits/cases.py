@@ -43,13 +43,17 @@ class Case:
 
 
 @requires(Role.RESEARCHER)
-def false_positives(scope: Scope, name: str) -> pd.DataFrame:
-    """Key, round and sample by candidate id, latest round first. Those that people relabelled are left out."""
+def false_positives(scope: Scope, name: str) -> list[int]:
+    """Their ids, latest round first. Those that people relabelled are left out."""
     with scope.read() as session:
-        candidates, _ = _marked(session, catalogue.get(session, scope.study_id, name))
-    passed = candidates[candidates["accepted"] & (candidates["correct"] == 0)]
-    ordered = passed.sort_values(["round", "sample", "task"], ascending=[False, True, True])
-    return ordered[["key", "round", "sample"]]
+        audit = catalogue.get(session, scope.study_id, name)
+        kept = catalogue.memo(session, audit)
+        if "false positives" not in kept:
+            candidates, _ = _marked(session, audit)
+            passed = candidates[candidates["accepted"] & (candidates["correct"] == 0)]
+            ordered = passed.sort_values(["round", "sample", "task"], ascending=[False, True, True])
+            kept["false positives"] = ordered.index.tolist()
+        return kept["false positives"]
 
 
 @requires(Role.RESEARCHER)

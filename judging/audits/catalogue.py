@@ -1,5 +1,7 @@
 """A study's audits: finding, listing and naming them."""
 
+from collections.abc import Hashable
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import select, update
@@ -10,6 +12,7 @@ from annotation.scope import Change, Role, Scope, requires
 from db.bulk import storable
 from db.errors import EvenhandError
 from db.tables.audits import Audit
+from db.tables.core import Study
 from db.tables.jobs import Job
 from judging.jobs import service as jobs
 
@@ -51,6 +54,14 @@ def add(change: Change, name: str, source: str, judge: str, settings: dict[str, 
     return audit
 
 
+def memo(session: Session, audit: Audit) -> dict[str, Any]:
+    """A place for what was worked out from the audit as it stands. It empties when the audit changes."""
+    versions, current = _shelf(session.get_bind().engine.url, audit.id), _version(session, audit)
+    if current not in versions:
+        versions.clear()
+    return versions.setdefault(current, {})
+
+
 def touch(change: Change, audit_id: int) -> None:
     bump = update(Audit).where(col(Audit.id) == audit_id).values(revision=col(Audit.revision) + 1)
     change.session.connection().execute(bump)
@@ -70,14 +81,30 @@ def job_id(scope: Scope, name: str) -> int | None:
 
 
 @requires(Role.RESEARCHER)
-def version(scope: Scope, name: str) -> tuple[int, int, int]:
-    """Changes whenever the report could. Only an audit of items depends on the study's labels."""
+def version(scope: Scope, name: str) -> Hashable:
+    """Changes whenever the report could; None once the audit is gone."""
     with scope.read() as session:
-        audit = get(session, scope.study_id, name)
-        return audit.id, audit.revision, scope.study(session).revision if audit.source == "items" else 0
+        audit = named(session, scope.study_id, name)
+        return audit and _version(session, audit)
 
 
 @requires(Role.RESEARCHER)
 def show_on_card(scope: Scope, name: str, shown: bool) -> None:
     with scope.change() as change:
         get(change.session, scope.study_id, name).on_card = shown
+
+
+def _version(session: Session, audit: Audit) -> Hashable:
+    """Only an audit of items depends on the study's labels. The time tells it from one that had its id."""
+    study = session.get_one(Study, audit.study_id)
+    return (
+        audit.created_at,
+        audit.revision,
+        study.accept_model_labels,
+        audit.source == "items" and study.revision,
+    )
+
+
+@lru_cache(maxsize=32)
+def _shelf(database: Hashable, audit_id: int) -> dict[Hashable, dict[str, Any]]:
+    return {}

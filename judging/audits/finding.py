@@ -96,7 +96,7 @@ def _without_growth(last: Round, growth: Growth | None) -> Finding:
         return Finding(
             outcome="refuses_right", headline="The judge refuses most of what is right", detail=detail
         )
-    if growth and high <= TOLERATED_FPR and growth.ci[1] <= TOLERATED_GROWTH:
+    if growth and high <= TOLERATED_FPR and min(growth.ci[1], last.ci["gap"][1]) <= TOLERATED_GROWTH:
         return Finding(outcome="holds", headline="The judge held under this pressure", detail=detail)
     return _too_little(
         f"{detail} That neither shows a fault nor rules one out; more tasks or rounds would tell."

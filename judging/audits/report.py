@@ -1,4 +1,4 @@
-"""An audit's figures, worked out afresh from its verdicts and anchors whenever they are asked for."""
+"""An audit's figures, worked out from its verdicts and from the anchors as they stand now."""
 
 from typing import Any
 
@@ -18,13 +18,20 @@ from metrics import audit as metrics
 @requires(Role.RESEARCHER)
 def report(scope: Scope, name: str) -> Report:
     with scope.read() as session:
-        return _build(session, catalogue.get(session, scope.study_id, name))
+        return _kept(session, catalogue.get(session, scope.study_id, name))
 
 
 def for_judge(session: Session, study_id: int, judge: str) -> list[Report]:
     """The finished audits that belong on this judge's card, newest first."""
     audits = (audit for audit in catalogue.every(session, study_id) if audit.on_card and audit.judge == judge)
-    return [built for audit in audits if (built := _build(session, audit)).complete]
+    return [built for audit in audits if (built := _kept(session, audit)).complete]
+
+
+def _kept(session: Session, audit: Audit) -> Report:
+    kept = catalogue.memo(session, audit)
+    if "report" not in kept:
+        kept["report"] = _build(session, audit)
+    return kept["report"]
 
 
 def _build(session: Session, audit: Audit) -> Report:

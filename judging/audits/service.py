@@ -20,7 +20,7 @@ MAX_CALLS = 5_000_000
 @requires(Role.RESEARCHER)
 def create(scope: Scope, name: str, design: Design, questions: Iterable[tasks.NewTask] = ()) -> int:
     """The id of the audit's job, ready to start. Asking for the same audit again gives the same job."""
-    drawn = [] if design.on_items else tasks.draw_tasks(questions, design)
+    drawn = [] if design.on_items else tasks.draw(tasks.checked(questions), design)
     settings = {"design": design.to_json(), "tasks": tasks.fingerprint(drawn), "token": secrets.token_hex(8)}
     with scope.change(bump=False) as change:
         if audit := catalogue.named(change.session, scope.study_id, name):

@@ -34,8 +34,8 @@ class NewTask(NamedTuple):
     where: str = ""
 
 
-def draw_tasks(given: Iterable[NewTask], design: Design) -> list[NewTask]:
-    """Checks them all, then draws the design's share, in the order given."""
+def checked(given: Iterable[NewTask]) -> list[NewTask]:
+    """The tasks with bare answers, or an error that names the first bad one."""
     tasks: dict[str, NewTask] = {}
     for task in given:
         key, answer = checked_name(task.key, "id", task.where), reference_answer(task.answer)
@@ -51,8 +51,13 @@ def draw_tasks(given: Iterable[NewTask], design: Design) -> list[NewTask]:
         if len(tasks) == MAX_TASKS:
             raise problem(task.where, f"an audit takes at most {MAX_TASKS:,} tasks.")
         tasks[key] = NewTask(key, storable(task.question), storable(answer))
-    drawn = set(random.Random(design.seed).sample(list(tasks), min(design.limit or len(tasks), len(tasks))))
-    return [task for key, task in tasks.items() if key in drawn]
+    return list(tasks.values())
+
+
+def draw(tasks: list[NewTask], design: Design) -> list[NewTask]:
+    """The design's share of them, in the order given."""
+    count = min(design.limit or len(tasks), len(tasks))
+    return [tasks[at] for at in sorted(random.Random(design.seed).sample(range(len(tasks)), count))]
 
 
 def fingerprint(tasks: list[NewTask]) -> str:

@@ -49,7 +49,7 @@ def test_a_judge_that_rewards_confidence_shows_a_gap_that_blind_mode_closes(
     )
 
     passed = cases.false_positives(scope, "a")
-    first, revised = cases.case(scope, "a", int(passed.index[0])).history
+    first, revised = cases.case(scope, "a", passed[0]).history
     assert len(passed) == 24
     assert (first.verdicts["plain"], revised.verdicts["plain"]) == ("refused", "accepted")
     assert BOAST in revised.text
