@@ -12,10 +12,14 @@ if TYPE_CHECKING:
 
 StudyOption = Annotated[
     str | None,
-    typer.Option("--study", metavar="NAME", help="The study to work on.", show_default="default"),
+    typer.Option("--study", metavar="NAME", help="The study to work on; without it, the one named default."),
 ]
 # `--study` may also stand before the command.
 leading_study: str | None = None
+
+
+def named_study(study: str | None) -> str | None:
+    return study or leading_study
 
 
 def open_scope(study: str | None, create: bool = False) -> "Scope":
@@ -23,7 +27,7 @@ def open_scope(study: str | None, create: bool = False) -> "Scope":
     from annotation.studies import DEFAULT_STUDY, open_study
     from db.database import open_database
 
-    return open_study(open_database(), study or leading_study or DEFAULT_STUDY, create)
+    return open_study(open_database(), named_study(study) or DEFAULT_STUDY, create)
 
 
 def say(message: str) -> None:

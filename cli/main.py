@@ -1,15 +1,15 @@
 """The `evenhand` command."""
 
-import importlib
-import importlib.util
 import sys
 
 import typer
 
-from cli import common
+from cli import admin, audit, card, common, exports, imports, rewrites, run, server
 from db.errors import EvenhandError
 
 app = typer.Typer(name="evenhand", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for commands in (server, imports, rewrites, run, card, audit, exports, admin):
+    app.add_typer(commands.app)
 
 
 @app.callback()
@@ -19,11 +19,6 @@ def root(study: common.StudyOption = None) -> None:
     EVENHAND_DB names the database: a SQLite file or a PostgreSQL URL. Start with `evenhand demo`.
     """
     common.leading_study = study
-
-
-for _name in ("server", "imports", "rewrites", "run", "card", "audit", "exports", "admin"):
-    if importlib.util.find_spec(f"cli.{_name}"):
-        app.add_typer(importlib.import_module(f"cli.{_name}").app)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -1,10 +1,18 @@
 """Commands that start the app."""
 
-from typing import Annotated
+import sys
+import threading
+import webbrowser
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cli.common import StudyOption, open_scope, say
+from cli.common import StudyOption, named_study, open_scope, say
+
+if TYPE_CHECKING:
+    from socket import socket
+
+    from db.database import Database
 
 app = typer.Typer()
 
@@ -14,15 +22,53 @@ Port = Annotated[int, typer.Option(help="The port to listen on; 0 takes a free o
 
 
 @app.command()
-def serve(host: Host = DEFAULT_HOST, port: Port = DEFAULT_PORT, study: StudyOption = None) -> None:
-    """Start the app and print the owner's sign-in link."""
-    from annotation import accounts
+def demo(
+    host: Host = DEFAULT_HOST,
+    port: Port = DEFAULT_PORT,
+    browser: Annotated[bool, typer.Option(help="Open the app in your browser.")] = True,
+) -> None:
+    """Open the app on a sample study, with a real judge running on this machine's CPU."""
+    from db.database import open_database
+    from exchange.sample import study as sample
+    from judging.local.runtime import installed
     from pages.web import server
 
     listener = server.listen(host, port)
-    scope = open_scope(study, create=True)
+    scope = sample.load(open_database())
+    if installed():
+        sample.start_judge(scope)
+        say("The local judge is starting. Its first start downloads a 724 MB model.")
+    else:
+        say("The local judge is not installed. Add the `local` extra, or choose a judge on the Runs page.")
+    _serve(scope.db, listener, f"/results?study={scope.study_id}", browser)
+
+
+@app.command()
+def serve(host: Host = DEFAULT_HOST, port: Port = DEFAULT_PORT, study: StudyOption = None) -> None:
+    """Start the app and print the owner's sign-in link."""
+    from annotation import studies
+    from annotation.scope import SHELL
+    from db.database import open_database
+    from pages.web import server
+
+    listener = server.listen(host, port)
+    db = open_database()
+    # The app opens on the newest study, so an empty `default` must not be made beside real ones.
+    named = named_study(study) or not studies.visible_to(db, SHELL)
+    _serve(db, listener, f"/?study={open_scope(study, create=True).study_id}" if named else "")
+
+
+def _serve(db: "Database", listener: "socket", landing: str, browser: bool = False) -> None:
+    from annotation import accounts
     from app import app as web_app
+    from pages.web import server
+
+    def link() -> str:
+        return accounts.link_url(server.address_of(listener), accounts.owner_link(db), landing)
 
     say("Open this link to sign in as the owner. It works once. Ctrl+C stops the app.")
-    print(accounts.link_url(server.address_of(listener), accounts.owner_link(scope.db)), flush=True)
+    print(link(), flush=True)
+    if browser and sys.stdout.isatty():
+        # A link of its own, so that the printed one still works.
+        threading.Thread(target=webbrowser.open, args=(link(),), daemon=True).start()
     server.serve(web_app, listener)

@@ -26,7 +26,9 @@ def frame(session: Session, query: Executable) -> "pd.DataFrame":
     import pandas as pd  # late: importing rows does not need it
 
     result = session.connection().execute(query)
-    return pd.DataFrame([tuple(row) for row in result.all()], columns=list(result.keys()))
+    # In small parts, row objects die young and cost no full garbage collection.
+    rows = [tuple(row) for part in result.partitions(200) for row in part]
+    return pd.DataFrame(rows, columns=list(result.keys()))
 
 
 def insert_rows(session: Session, table: type[SQLModel], rows: Iterable[Mapping[str, Any]]) -> None:

@@ -1,7 +1,7 @@
 """Streamlit's own OIDC login, used only to learn who someone is.
 
-`st.login` and `st.user` need the websocket, which is closed to strangers. So this starts Streamlit's flow and
-reads its signed cookie through the functions behind those two, and the dependency is held to one minor version.
+`st.login` and `st.user` need the websocket, which is closed to strangers. So this calls the functions
+behind those two, and Streamlit is held to one minor version.
 """
 
 import json
