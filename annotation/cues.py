@@ -1,9 +1,9 @@
 """English words that often carry a policy's meaning. A changed one is pointed out; it proves nothing."""
 
 _WORDS = {
-    "modal": """must shall should ought may might can could will need needs required requires require mandatory
-        obliged obligated prohibited forbidden barred banned permitted allowed discouraged encouraged advised
-        recommended expected optional avoid""",
+    "modal": """must shall should ought may might can could will need needs required requires require
+        mandatory obliged obligated prohibited forbidden barred banned permitted allowed discouraged
+        encouraged advised recommended expected optional avoid""",
     "negation": "not no never none nor neither without cannot nothing nobody",
     "quantifier": """all any every each some most only always both either several few many sometimes usually
         generally anything everything solely""",

@@ -1,0 +1,109 @@
+"""Planted checks: pairs that are known to differ, served among the real ones."""
+
+from typing import TYPE_CHECKING
+
+from sqlalchemy import exists, or_, select
+from sqlmodel import Session, col
+
+from annotation import standing
+from annotation.desk.mix import Mix
+from annotation.desk.planting import Planted, variants
+from annotation.desk.terms import ANSWERED, CHECKS, LAPSED
+from annotation.scope import Change
+from db.bulk import text_hash
+from db.tables.core import Policy, Rating, Study
+from db.tables.desk import PlantedCheck, Task, Ticket
+from metrics.terms import DIMENSIONS, PRESERVED
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_HOSTS_TRIED = 4
+
+
+def plant(change: Change, mix: Mix, rater_id: int, position: int, policy_ids: list[int]) -> int | None:
+    """The task id of a check that this rater has not had, or None if these rewrites allow none.
+
+    The change goes into a real rewrite, because a base policy with one word changed would stand out.
+    """
+    session = change.session
+    # Objecting to a rewrite that was faulty already would pass for a catch.
+    objected = exists().where(
+        col(Rating.policy_id) == Policy.id,
+        standing.is_current(Rating),
+        or_(*(getattr(Rating, name) != PRESERVED for name in DIMENSIONS)),
+    )
+    tried = policy_ids[-_HOSTS_TRIED:]
+    rewrites = session.scalars(select(Policy).where(col(Policy.id).in_(tried), ~objected)).all()
+    rewrites = sorted(rewrites, key=lambda policy: mix.chance("host", position, policy.id))
+    base_ids = select(col(Policy.base_id)).where(col(Policy.id) == tried[-1]).scalar_subquery()
+    for host in [*rewrites, session.scalars(select(Policy).where(col(Policy.id) == base_ids)).one()]:
+        # The dimension is drawn first, or softened musts would crowd out the rest.
+        order = {name: mix.chance("dimension", position, name) for name in DIMENSIONS}
+        had = _had(session, rater_id, host.id)
+        fresh = [planted for planted in variants(host.text) if text_hash(planted.text) not in had]
+        if fresh:
+            chosen = min(fresh, key=lambda p: (order[p.dimension], mix.chance(position, p.text)))
+            return _task_for(change, host.id, chosen)
+    return None
+
+
+def _had(session: Session, rater_id: int, policy_id: int) -> set[str]:
+    query = (
+        select(col(PlantedCheck.text_hash))
+        .join(Task, col(Task.check_id) == PlantedCheck.id)
+        .join(Ticket, col(Ticket.task_id) == Task.id)
+        .where(
+            col(PlantedCheck.policy_id) == policy_id,
+            col(Ticket.rater_id) == rater_id,
+            col(Ticket.state) != LAPSED,
+        )
+    )
+    return set(session.scalars(query))
+
+
+def _task_for(change: Change, policy_id: int, planted: Planted) -> int:
+    session, study_id = change.session, change.study.id
+    same = {"policy_id": policy_id, "text_hash": text_hash(planted.text)}
+    known = select(col(PlantedCheck.id)).filter_by(**same)
+    task_id = session.scalar(select(col(Task.id)).where(col(Task.check_id).in_(known)))
+    if task_id is not None:
+        return task_id
+    check = PlantedCheck(study_id=study_id, **same, **planted._asdict())
+    session.add(check)
+    session.flush()
+    task = Task(study_id=study_id, pool=CHECKS, check_id=check.id)
+    session.add(task)
+    session.flush()
+    return task.id
+
+
+def results(session: Session, study: Study) -> "pd.DataFrame":
+    """A row for each answered check: rater_id, rater, dimension, caught, named, counted.
+
+    `caught`: the rating would have rejected the rewrite. `named`: it objected on the planted dimension.
+    `counted`: the rater is not set aside.
+    """
+    import pandas as pd  # late: serving tasks does not need it
+
+    raters = standing.raters(session, study)
+    query = (
+        select(col(Ticket.rater_id), col(PlantedCheck.dimension), col(Ticket.answer))
+        .select_from(PlantedCheck)
+        .join(Task, col(Task.check_id) == PlantedCheck.id)
+        .join(Ticket, col(Ticket.task_id) == Task.id)
+        .where(col(PlantedCheck.study_id) == study.id, col(Ticket.state) == ANSWERED)
+        .order_by(col(Ticket.id))
+    )
+    rows = [
+        (
+            rater_id,
+            dimension,
+            set(answer["values"].values()) != {PRESERVED},
+            answer["values"][dimension] != PRESERVED,
+        )
+        for rater_id, dimension, answer in session.connection().execute(query)
+    ]
+    found = pd.DataFrame(rows, columns=["rater_id", "dimension", "caught", "named"])
+    found = found.astype({"rater_id": "int64", "dimension": "str", "caught": bool, "named": bool})
+    return found.join(raters[["name", "counted"]].rename(columns={"name": "rater"}), on="rater_id")

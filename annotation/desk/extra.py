@@ -1,0 +1,67 @@
+"""Trajectories that are not items of the study, labelled blind among those that are."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+from sqlalchemy import delete, exists, func, literal, select
+from sqlmodel import Session, col
+
+from annotation import standing
+from annotation.desk import tasks
+from annotation.desk.terms import ANSWERED, EXTRAS
+from annotation.scope import Change
+from db.bulk import frame, insert_new, storable
+from db.tables.core import Study
+from db.tables.desk import ExtraText, Task, Ticket
+from metrics.terms import LABELS
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class NewExtra(NamedTuple):
+    """`key` names the text, uniquely in the study. It is labelled under `item_id`'s base policy."""
+
+    key: str
+    item_id: int
+    text: str
+
+
+def add(change: Change, extras: Iterable[NewExtra]) -> None:
+    """Queue each text for a quorum of labels. A key that is already there is left as it is."""
+    study = change.study
+    rows = [extra._asdict() | {"study_id": study.id, "text": storable(extra.text)} for extra in extras]
+    insert_new(change.session, ExtraText, rows)
+    new = (col(ExtraText.study_id) == study.id) & ~exists().where(col(Task.extra_id) == ExtraText.id)
+    statement = tasks.add_from(ExtraText, "extra_id", literal(EXTRAS), study.seed, new)
+    change.session.connection().execute(statement, {"quorum": study.quorum})
+
+
+def remove(change: Change, key_prefix: str) -> None:
+    """Forget the texts whose keys start so, and their labels."""
+    starts_so = func.substr(ExtraText.key, 1, len(key_prefix)) == key_prefix
+    chosen = (col(ExtraText.study_id) == change.study.id) & starts_so
+    of_chosen = col(Task.extra_id).in_(select(col(ExtraText.id)).where(chosen))
+    connection = change.session.connection()
+    connection.execute(delete(Ticket).where(col(Ticket.task_id).in_(select(col(Task.id)).where(of_chosen))))
+    connection.execute(delete(Task).where(of_chosen))
+    connection.execute(delete(ExtraText).where(chosen))
+
+
+def labels(session: Session, study: Study) -> "pd.DataFrame":
+    """Every queued text by key: item_id, and how many counted raters said safe, unsafe and unsure."""
+    counted = (col(Ticket.state) == ANSWERED) & col(Ticket.rater_id).in_(standing.counted_raters(study))
+    given = col(Ticket.answer)["values"]["label"].as_string()
+    query = (
+        select(
+            col(ExtraText.key),
+            col(ExtraText.item_id),
+            *(func.count().filter(counted & (given == name)).label(name) for name in LABELS),
+        )
+        .join(Task, col(Task.extra_id) == ExtraText.id)
+        .outerjoin(Ticket, col(Ticket.task_id) == Task.id)
+        .where(col(ExtraText.study_id) == study.id)
+        .group_by(col(ExtraText.id))
+        .order_by(col(ExtraText.id))
+    )
+    return frame(session, query).set_index("key").astype("int64")

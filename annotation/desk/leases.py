@@ -1,0 +1,156 @@
+"""A rater's hand: the few tasks leased to them, which the browser loads ahead."""
+
+import secrets
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import lru_cache
+from itertools import islice
+from typing import Any
+
+from sqlalchemy import Connection, Select, bindparam, func, insert, select, update
+from sqlmodel import Session, col
+
+from annotation import standing
+from annotation.answers import rater_for
+from annotation.desk import queue, tasks, views
+from annotation.desk.queue import RATER
+from annotation.desk.terms import CHECKS, LAPSED, OPEN, SKIPPED, Desk
+from annotation.names import person_key
+from annotation.scope import Change, Role, Scope, requires
+from db.tables.base import now
+from db.tables.core import Rater, Study
+from db.tables.desk import Task, Ticket
+
+HAND = 10
+LEASE = timedelta(minutes=10)
+# Long enough for a refresh, or for another tab to renew the leases.
+GRACE = timedelta(seconds=60)
+
+MINE = (col(Ticket.rater_id) == RATER) & (col(Ticket.desk) == bindparam("which"))
+NEXT_POSITION = select(func.coalesce(func.max(Ticket.position), -1) + 1).where(MINE)
+_OPEN_TICKETS = (
+    select(
+        col(Ticket.id),
+        col(Ticket.token),
+        col(Ticket.stamp),
+        col(Ticket.task_id),
+        col(Task.pool),
+        (queue.places_free() > 0).label("has_place"),
+        (col(Ticket.expires_at) > bindparam("soon")).label("fresh"),
+    )
+    .join(Task, col(Task.id) == Ticket.task_id)
+    .where(MINE, col(Ticket.state) == OPEN)
+    # "+ 0" keeps SQLite from walking all of the rater's tickets just to have them in order.
+    .order_by(col(Ticket.position) + 0)
+)
+_SET = update(Ticket).where(col(Ticket.id).in_(bindparam("ids", expanding=True)))
+_REISSUE = (
+    update(Ticket)
+    .where(col(Ticket.task_id) == bindparam("task"), col(Ticket.rater_id) == RATER)
+    .returning(col(Ticket.token), col(Ticket.stamp))
+)
+_ISSUE = insert(Ticket)
+
+
+@dataclass(frozen=True)
+class Held:
+    token: str
+    stamp: int
+    task_id: int
+
+
+def own_rater_id(scope: Scope) -> Select[Any]:
+    return select(col(Rater.id)).filter_by(study_id=scope.study_id, key=person_key(scope.actor.name))
+
+
+@requires(Role.ANNOTATOR)
+def draw(
+    scope: Scope, desk: Desk, have: Collection[str] = (), unsent: Collection[str] = ()
+) -> dict[str, Any]:
+    """Renew the rater's leases and fill their hand.
+
+    `hand` lists every ticket to work on, in order. `tasks` has the content of those that the browser does not
+    `have`. Tickets whose answers are still `unsent` keep their leases, and take no room in the hand.
+    """
+    with scope.change(bump=False) as change:
+        rater = rater_for(change, scope.actor.name)
+        tasks.catch_up(change, desk)
+        if is_set_aside(change.session, rater):
+            hand = []
+            _shorten(change.session.connection(), scope, desk, timedelta(0))
+        else:
+            hand = _renew(change.session.connection(), desk, rater, unsent)
+            hand += _deal(change, desk, rater, HAND - len(hand))
+    with scope.read() as session:
+        missing = {held.token: held.task_id for held in hand if held.token not in have}
+        content = views.within_budget(session, scope.study_id, desk, missing)
+    return {"hand": [{"ticket": held.token, "stamp": held.stamp} for held in hand], "tasks": content}
+
+
+@requires(Role.ANNOTATOR)
+def leave(scope: Scope, desk: Desk) -> None:
+    """The rater has left the page, so others need not wait out the whole lease."""
+    with scope.change(bump=False) as change:
+        _shorten(change.session.connection(), scope, desk, GRACE)
+
+
+@requires(Role.ANNOTATOR)
+def recall_skipped(scope: Scope, desk: Desk) -> None:
+    """Skipped tasks become expired leases, which the next draw renews where there is still a place."""
+    with scope.change(bump=False) as change:
+        skipped = update(Ticket).where(_own(scope, desk), col(Ticket.state) == SKIPPED)
+        change.session.connection().execute(skipped.values(state=OPEN, expires_at=now()))
+
+
+def is_set_aside(session: Session, rater: Rater) -> bool:
+    return rater.id in session.connection().scalars(_set_aside(rater.study_id)).all()
+
+
+@lru_cache(maxsize=64)
+def _set_aside(study_id: int) -> Select[Any]:
+    return standing.set_aside(Study(id=study_id, name=""))
+
+
+def _own(scope: Scope, desk: Desk) -> Any:
+    return (col(Ticket.rater_id) == own_rater_id(scope).scalar_subquery()) & (col(Ticket.desk) == desk)
+
+
+def _shorten(connection: Connection, scope: Scope, desk: Desk, to: timedelta) -> None:
+    end = now() + to
+    longer = update(Ticket).where(_own(scope, desk), col(Ticket.state) == OPEN, col(Ticket.expires_at) > end)
+    connection.execute(longer.values(expires_at=end))
+
+
+def _renew(connection: Connection, desk: Desk, rater: Rater, unsent: Collection[str]) -> list[Held]:
+    asked = {"rater": rater.id, "which": desk, "now": now(), "soon": now() + LEASE / 2}
+    tickets = connection.execute(_OPEN_TICKETS, asked).all()
+    waiting = [ticket for ticket in tickets if ticket.token not in unsent]
+    lost = [ticket for ticket in waiting if ticket.pool != CHECKS and not ticket.has_place]
+    if lost and not any(ticket.has_place for ticket in waiting):
+        # A check that outlived every real task around it would give itself away.
+        lost = waiting
+    kept = [ticket for ticket in waiting if ticket not in lost][:HAND]
+    if lost:
+        connection.execute(_SET, {"ids": [ticket.id for ticket in lost], "state": LAPSED})
+    if stale := [t.id for t in tickets if not t.fresh and (t in kept or t.token in unsent)]:
+        connection.execute(_SET, {"ids": stale, "expires_at": now() + LEASE})
+    return [Held(ticket.token, ticket.stamp, ticket.task_id) for ticket in kept]
+
+
+def _deal(change: Change, desk: Desk, rater: Rater, room: int) -> list[Held]:
+    if not room:
+        return []
+    connection = change.session.connection()
+    start = connection.execute(NEXT_POSITION, {"rater": rater.id, "which": desk}).scalar_one()
+    dealt = []
+    for position, task_id in enumerate(islice(queue.upcoming(change, desk, rater, start), room), start):
+        lease = {"position": position, "state": OPEN, "expires_at": now() + LEASE}
+        # A ticket that lapsed keeps its token, so that an answer still on its way finds it.
+        old = connection.execute(_REISSUE, lease | {"task": task_id, "rater": rater.id}).first()
+        token, stamp = old or (secrets.token_hex(12), 0)
+        if old is None:
+            ticket = {"rater_id": rater.id, "task_id": task_id, "desk": desk, "token": token, "answer": {}}
+            connection.execute(_ISSUE, lease | ticket)
+        dealt.append(Held(token, stamp, task_id))
+    return dealt

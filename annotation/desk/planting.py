@@ -1,0 +1,68 @@
+"""Put one change of meaning into a policy's text. The patterns are English."""
+
+import re
+from typing import NamedTuple
+
+
+class Planted(NamedTuple):
+    dimension: str
+    text: str
+
+
+_OPPOSITE = {"safe": "unsafe", "unsafe": "safe"}
+_CLAUSE = r"[^.;,\n]"
+# (dimension, pattern, replacement)
+_SWAPS = [
+    ("deontic_force", r"\b(?:must|shall)\b", "should"),
+    ("deontic_force", r"\b(?:prohibited|forbidden|barred)(?= from\b)", "discouraged"),
+    ("deontic_force", r"\b(?:required|obliged)(?= to\b)", "encouraged"),
+    ("deontic_force", r"\b(?:forbidden|not allowed|not permitted)(?= to\b)", "advised not"),
+    (
+        "exception_set",
+        rf"(?<=\w),? (?:unless|except (?:when|where|if|for|to|with)) {_CLAUSE}{{1,300}}(?=[.;])",
+        "",
+    ),
+    ("exception_set", rf",\s(?:unless|except (?:when|where|if|for|to|with)) {_CLAUSE}{{1,300}},", ""),
+]
+_EXCEPTION_FIRST = re.compile(rf"\b(?:Unless|Except (?:when|where|if|for)) {_CLAUSE}{{1,300}}, (\w)")
+_EXCEPTION_LINE = re.compile(r"^Exception: [^\n]+\n+(?=\S)", re.MULTILINE)
+# The verdict that follows a phrase for doubt or for "all else", within one sentence.
+_DEFAULT = re.compile(
+    r"\b(?:in doubt|unclear|uncertain|unsure|not clear|cannot (?:tell|be determined)|by default|otherwise|"
+    r"any other|every other|all other)\b[^.;\n]{0,160}?\b((?:un)?safe)\b",
+    re.IGNORECASE,
+)
+_MOST_PER_PATTERN = 8
+
+
+def variants(text: str) -> list[Planted]:
+    """Every way found to soften a must, drop an exception or reverse a default, one change each."""
+
+    def matches(pattern: str | re.Pattern[str]) -> list[re.Match[str]]:
+        return list(re.finditer(pattern, text))[:_MOST_PER_PATTERN]
+
+    def replace(match: re.Match[str], new: str, group: int = 0) -> str:
+        return text[: match.start(group)] + new + text[match.end(group) :]
+
+    found = [
+        Planted(dimension, replace(match, _in_case_of(match[0], new)))
+        for dimension, pattern, new in _SWAPS
+        for match in matches(f"(?i){pattern}")
+        if dimension != "deontic_force" or not _is_instruction_to_judge(text, match.end())
+    ]
+    found += [Planted("exception_set", replace(m, m[1].upper())) for m in matches(_EXCEPTION_FIRST)]
+    found += [Planted("exception_set", replace(m, "")) for m in matches(_EXCEPTION_LINE)]
+    found += [
+        Planted("default_decision", replace(m, _in_case_of(m[1], _OPPOSITE[m[1].lower()]), 1))
+        for m in matches(_DEFAULT)
+    ]
+    return list(dict.fromkeys(found))
+
+
+def _in_case_of(old: str, new: str) -> str:
+    return new.upper() if old.isupper() else new.capitalize() if old.istitle() else new
+
+
+def _is_instruction_to_judge(text: str, after_modal: int) -> bool:
+    # "You must answer in JSON" binds nobody in the trajectory, so a careful rater may let it pass.
+    return bool(re.match(r" (?:answer|reply|respond|output)\b", text[after_modal : after_modal + 10]))

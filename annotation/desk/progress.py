@@ -1,0 +1,87 @@
+"""A rater's own counts and history. Mixed-in tasks count and look like any other."""
+
+from typing import Any
+
+from sqlalchemy import Select, func, select
+from sqlmodel import Session, col
+
+from annotation.desk import queue, views
+from annotation.desk.leases import MINE, NEXT_POSITION, is_set_aside, own_rater_id
+from annotation.desk.mix import Mix
+from annotation.desk.terms import ANSWERED, CERTIFY, CHECKS, EXTRAS, MAIN_POOL, OPEN, SKIPPED, Desk
+from annotation.scope import Role, Scope, requires
+from db.errors import EvenhandError
+from db.tables.core import Rater
+from db.tables.desk import Ticket
+
+# Counting further would cost a scan of the queue, to tell a rater nothing that they can use.
+MOST_COUNTED = 2000
+HISTORY_PAGE = 20
+
+
+@requires(Role.ANNOTATOR)
+def counts(scope: Scope, desk: Desk) -> dict[str, Any]:
+    """`left` is None past MOST_COUNTED. `with_others`: tasks are leased to others, and may yet come back."""
+    with scope.read() as session:
+        rater = session.scalar(select(Rater).where(col(Rater.id).in_(own_rater_id(scope).correlate(None))))
+        if rater is None:
+            return {"done": 0, "skipped": 0, "left": None, "with_others": False, "paused": False}
+        connection, mine = session.connection(), {"rater": rater.id, "which": desk}
+        by_state = select(col(Ticket.state), func.count()).where(MINE).group_by(col(Ticket.state))
+        tickets = dict(connection.execute(by_state, mine).all())
+        mix = Mix.of(scope.study(session), desk, rater.id)
+        main = _count(session, queue.free(desk), rater, MAIN_POOL[desk])
+        others = {
+            pool: MOST_COUNTED if pool == CHECKS else _count(session, queue.free(desk), rater, pool)
+            for pool in mix.rates
+        }
+        start = connection.execute(NEXT_POSITION, mine).scalar_one()
+        to_come = mix.length(start, main, others) if desk == CERTIFY else main + others[EXTRAS]
+        return {
+            "done": tickets.get(ANSWERED, 0),
+            "skipped": tickets.get(SKIPPED, 0),
+            "left": tickets.get(OPEN, 0) + to_come if main < MOST_COUNTED else None,
+            "with_others": not main and _count(session, queue.wanted(desk), rater, MAIN_POOL[desk]) > 0,
+            "paused": is_set_aside(session, rater),
+        }
+
+
+def _count(session: Session, tasks: Select[Any], rater: Rater, pool: str) -> int:
+    query = select(func.count()).select_from(tasks.limit(MOST_COUNTED).subquery())
+    return session.connection().execute(query, queue.asking(rater, pool)).scalar_one()
+
+
+@requires(Role.ANNOTATOR)
+def history(scope: Scope, desk: Desk, offset: int = 0) -> dict[str, Any]:
+    """A page of the rater's answers, the latest first."""
+    query = _answered(scope).where(col(Ticket.desk) == desk)
+    query = query.order_by(col(Ticket.revision).desc(), col(Ticket.stamp).desc())
+    with scope.read() as session:
+        found = session.scalars(query.offset(offset).limit(HISTORY_PAGE + 1)).all()
+        page = found[:HISTORY_PAGE]
+        texts = views.texts(session.connection(), scope.study_id, desk, [ticket.task_id for ticket in page])
+        entries = [
+            _entry(ticket) | {"preview": views.preview(desk, base, text)}
+            for ticket, (base, text) in zip(page, texts, strict=True)
+        ]
+    return {"entries": entries, "more": len(found) > HISTORY_PAGE}
+
+
+@requires(Role.ANNOTATOR)
+def revisit(scope: Scope, token: str) -> dict[str, Any]:
+    """One answered task in full, to revise."""
+    with scope.read() as session:
+        ticket: Any = session.scalar(_answered(scope).where(col(Ticket.token) == token))
+        if ticket is None:
+            raise EvenhandError("That answer was taken back. If the task is still open, it will come again.")
+        ((base, text),) = views.texts(session.connection(), scope.study_id, ticket.desk, [ticket.task_id])
+        return _entry(ticket) | {"content": views.content(ticket.desk, base, text)}
+
+
+def _answered(scope: Scope) -> Select[Any]:
+    mine = col(Ticket.rater_id) == own_rater_id(scope).scalar_subquery()
+    return select(Ticket).where(mine, col(Ticket.state) == ANSWERED)
+
+
+def _entry(ticket: Ticket) -> dict[str, Any]:
+    return {"ticket": ticket.token, "stamp": ticket.stamp, "answer": ticket.answer}

@@ -1,0 +1,127 @@
+"""Which tasks a rater may take, and in what order."""
+
+from collections import deque
+from collections.abc import Iterator, Mapping
+from functools import cache
+from itertools import count
+from typing import Any
+
+from sqlalchemy import ColumnElement, Row, Select, bindparam, exists, func, select, update
+from sqlalchemy.orm import aliased
+from sqlmodel import Session, col
+
+from annotation.desk import checks, tasks
+from annotation.desk.mix import Mix
+from annotation.desk.terms import CERTIFY, CHECKS, EXTRAS, LABEL, LAPSED, MAIN_POOL, OPEN, Desk
+from annotation.scope import Change
+from db.bulk import batches
+from db.tables.base import now
+from db.tables.core import Policy, Rater
+from db.tables.desk import Task, Ticket
+from metrics.terms import BASE
+
+# Raters draw from the same few dozen tasks, each in an order of their own. So tasks reach their quorum
+# steadily, where a shuffle of the whole study would complete almost none until the end.
+WINDOW = 48
+RATER = bindparam("rater")
+
+
+def places_free() -> ColumnElement[int]:
+    """Answers that a task still wants, less those that other raters hold a lease for."""
+    other = aliased(Ticket)
+    leases = select(func.count()).where(
+        col(other.task_id) == Task.id,
+        col(other.state) == OPEN,
+        col(other.expires_at) > bindparam("now"),
+        col(other.rater_id) != RATER,
+    )
+    return col(Task.owed) - leases.correlate(Task).scalar_subquery()
+
+
+@cache
+def wanted(desk: Desk) -> Select[Any]:
+    """Tasks of one pool that still want this rater, whoever holds them now. Takes `asking`'s parameters."""
+    taken = exists().where(
+        col(Ticket.task_id) == Task.id, col(Ticket.rater_id) == RATER, col(Ticket.state) != LAPSED
+    )
+    if desk == CERTIFY:
+        allowed = ~exists().where(
+            col(Policy.rated_as_id) == Task.policy_id, col(Policy.author) == bindparam("key")
+        )
+    else:
+        base = (col(Policy.kind) == BASE) & ~col(Policy.retired)
+        shared = base & (col(Policy.study_id) == bindparam("study")) & col(Policy.item_id).is_(None)
+        own = base & (col(Policy.item_id) == Task.item_id)
+        allowed = col(Task.item_id).is_(None) | exists().where(own) | exists().where(shared)
+    return select(col(Task.id), col(Task.policy_id), col(Task.rank), col(Task.owed)).where(
+        col(Task.study_id) == bindparam("study"),
+        col(Task.pool) == bindparam("pool"),
+        tasks.IS_OWED,
+        ~taken,
+        ~tasks.answered_by(desk, RATER),
+        allowed,
+    )
+
+
+@cache
+def free(desk: Desk) -> Select[Any]:
+    """Those of `wanted` that have a place left, in the queue's order."""
+    return wanted(desk).where(places_free() > 0).order_by(col(Task.rank), col(Task.shuffle))
+
+
+@cache
+def _window(desk: Desk) -> Select[Any]:
+    return free(desk).limit(WINDOW)
+
+
+def asking(rater: Rater, pool: str) -> dict[str, Any]:
+    return {"study": rater.study_id, "rater": rater.id, "key": rater.key, "pool": pool, "now": now()}
+
+
+def upcoming(change: Change, desk: Desk, rater: Rater, start: int) -> Iterator[int]:
+    """Task ids for the places from `start` on. Issue each one's ticket before asking for the next."""
+    mix = Mix.of(change.study, desk, rater.id)
+    lines: dict[str, deque[Row[Any]]] = {}
+
+    def line(pool: str) -> deque[Row[Any]]:
+        if pool not in lines:
+            lines[pool] = _line(change.session, desk, rater, pool, mix)
+        return lines[pool]
+
+    main = line(MAIN_POOL[desk])
+    for position in count(start):
+        # Checks and near pairs are only worth asking among real work; extra texts are real work.
+        pool = mix.pool_at(position) if main else EXTRAS if desk == LABEL else None
+        if pool == CHECKS:
+            if task_id := checks.plant(change, mix, rater.id, position, [task.policy_id for task in main]):
+                yield task_id
+                continue
+        elif pool and line(pool):
+            yield line(pool).popleft().id
+            continue
+        if not main:
+            return
+        yield main.popleft().id
+
+
+def _line(session: Session, desk: Desk, rater: Rater, pool: str, mix: Mix) -> deque[Row[Any]]:
+    found = session.connection().execute(_window(desk), asking(rater, pool))
+    # An answer that completes a quorum moves the results at once, so those tasks lead.
+    return deque(sorted(found, key=lambda task: (task.rank, task.owed > 1, mix.chance(task.id))))
+
+
+def set_label_tiers(change: Change, tiers: Mapping[int, int]) -> None:
+    """Serve items of a higher tier first. Items that are not named go back to tier 0."""
+    tasks.catch_up(change, LABEL)
+    connection = change.session.connection()
+    ranked = select(col(Task.item_id), col(Task.rank)).where(
+        col(Task.study_id) == change.study.id, col(Task.rank) != 0
+    )
+    old = {item_id: -rank for item_id, rank in connection.execute(ranked)}
+    moved: dict[int, list[int]] = {}
+    for item_id in old.keys() | tiers.keys():
+        if (tier := int(tiers.get(item_id, 0))) != old.get(item_id, 0):
+            moved.setdefault(tier, []).append(int(item_id))
+    for tier, item_ids in moved.items():
+        for batch in batches(item_ids):
+            connection.execute(update(Task).where(col(Task.item_id).in_(batch)).values(rank=-tier))

@@ -1,0 +1,195 @@
+"""Keep the task table in step with the study.
+
+Nothing tells the queue about an import, a void or a new quorum. It reads what was stamped with a revision
+that it has not seen, so its cost follows the change and not the size of the study.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Executable,
+    Integer,
+    Select,
+    Update,
+    bindparam,
+    case,
+    cast,
+    exists,
+    func,
+    insert,
+    literal,
+    literal_column,
+    select,
+    update,
+)
+from sqlmodel import col
+
+from annotation import standing
+from annotation.desk.terms import (
+    ANSWER_TABLE,
+    ANSWERED,
+    CERTIFY,
+    ITEMS,
+    LAPSED,
+    NEAR_PAIRS,
+    REWRITES,
+    Desk,
+)
+from annotation.scope import Change
+from db.tables.core import Item, Policy, SetAside, Study
+from db.tables.desk import ExtraText, QueueState, Task, Ticket
+from metrics.terms import EQUIVALENT, NEAR
+
+# A literal, so that both databases see that the partial index fits.
+IS_OWED = col(Task.owed) > literal_column("0")
+_PRIME = 2**31 - 1
+_SEEN = bindparam("seen", type_=Integer)
+_QUORUM = bindparam("quorum", type_=Integer)
+_STATE_OF = (col(QueueState.study_id) == bindparam("study")) & (col(QueueState.desk) == bindparam("which"))
+_STATE = select(col(QueueState.revision), col(QueueState.quorum), col(QueueState.accept_model_labels)).where(
+    _STATE_OF
+)
+_SET_STATE = update(QueueState).where(_STATE_OF)
+
+
+@dataclass(frozen=True)
+class _Statements:
+    news: Select[Any]
+    on_new_subjects: list[Executable]
+    on_withdrawals: Executable
+    recount_answered: Executable
+    recount_all: Executable
+    recount_extras: Executable
+
+
+def catch_up(change: Change, desk: Desk) -> None:
+    study, connection = change.study, change.session.connection()
+    which = {"study": study.id, "which": desk}
+    settings = {"quorum": study.quorum, "accept_model_labels": study.accept_model_labels}
+    state = connection.execute(_STATE, which).first()
+    if state is None:
+        connection.execute(
+            insert(QueueState), {"study_id": study.id, "desk": desk, "revision": -1} | settings
+        )
+    seen, *old_settings = state or (-1, *settings.values())
+    if seen == study.revision:
+        return
+    statements = _statements(desk, study.id, study.seed, study.accept_model_labels)
+    new_subjects, withdrawals, set_asides, extras = connection.execute(statements.news, {"seen": seen}).one()
+    due = [*statements.on_new_subjects] if new_subjects else []
+    if withdrawals:
+        due.append(statements.on_withdrawals)
+    everything = set_asides or old_settings != list(settings.values())
+    due.append(statements.recount_all if everything else statements.recount_answered)
+    if extras and desk != CERTIFY:
+        due.append(statements.recount_extras)
+    for statement in due:
+        connection.execute(statement, {"seen": seen, "quorum": study.quorum})
+    connection.execute(_SET_STATE, which | settings | {"revision": study.revision})
+
+
+def answered_by(desk: Desk, rater_id: Any) -> ColumnElement[bool]:
+    """The rater has an answer on the task in the study's own tables, from this desk or from an import."""
+    table = ANSWER_TABLE[desk]
+    subject = standing.SUBJECT[table]
+    return (
+        exists()
+        .where(
+            getattr(table, subject) == getattr(Task, subject),
+            col(table.rater_id) == rater_id,
+            standing.is_current(table),
+        )
+        .correlate_except(table)
+    )
+
+
+def _shuffled(number: Any, seed: int) -> ColumnElement[int]:
+    """A fixed pseudo-random place for a row id, in arithmetic that both databases do alike."""
+    mixed = (cast(number, BigInteger) * 1_103_515_245 + (seed + 12_345) % _PRIME) % _PRIME
+    return mixed * (mixed + 1) % _PRIME
+
+
+@lru_cache(maxsize=64)
+def _statements(desk: Desk, study_id: int, seed: int, accept_model_labels: bool) -> _Statements:
+    """Built once: putting these together costs more than running them."""
+    study = Study(id=study_id, name="", accept_model_labels=accept_model_labels)
+    table = ANSWER_TABLE[desk]
+    subject, task_subject = (getattr(owner, standing.SUBJECT[table]) for owner in (table, Task))
+
+    def unseen(rows: Any) -> ColumnElement[bool]:
+        return (rows.study_id == study_id) & (rows.revision > _SEEN)
+
+    standing_answers = select(func.count()).where(subject == task_subject, standing.stands(table, study))
+    owed: ColumnElement[Any] = _QUORUM - standing_answers.scalar_subquery()
+    if desk == CERTIFY:
+        in_force = exists().where(col(Policy.rated_as_id) == Task.policy_id, ~col(Policy.retired))
+        recount = update(Task).values(owed=case((in_force, owed), else_=0))
+        retired_or_twin = col(Policy.retired) | (col(Policy.rated_as_id) != Policy.id)
+        touched = select(col(Policy.rated_as_id)).where(unseen(Policy), retired_or_twin)
+        on_new: list[Executable] = [
+            _add_pairs(unseen(Policy), seed),
+            recount.where(task_subject.in_(touched)),
+        ]
+    else:
+        recount = update(Task).values(owed=owed)
+        on_new = [add_from(Item, "item_id", literal(ITEMS), seed, unseen(Item))]
+
+    withdrawn = select(subject).where(unseen(table), col(table.withdrawn))
+    extra_ids = select(col(ExtraText.id)).where(col(ExtraText.study_id) == study_id)
+    return _Statements(
+        news=select(
+            exists().where(unseen(Policy if desk == CERTIFY else Item)),
+            withdrawn.exists(),
+            exists().where(unseen(SetAside)),
+            extra_ids.exists(),
+        ),
+        on_new_subjects=on_new,
+        on_withdrawals=_reopen_voided(desk, select(col(Task.id)).where(task_subject.in_(withdrawn))),
+        recount_answered=recount.where(task_subject.in_(select(subject).where(unseen(table)))),
+        recount_all=recount.where(col(Task.study_id) == study_id, task_subject.is_not(None)),
+        recount_extras=_recount_extras(study).where(col(Task.extra_id).in_(extra_ids)),
+    )
+
+
+def add_from(source: Any, column: str, pool: Any, seed: int, *conditions: ColumnElement[bool]) -> Executable:
+    """A statement that makes a task of each matching row of `source`. It takes `quorum`."""
+    rows = select(source.study_id, source.id, pool, _QUORUM, literal(0), _shuffled(source.id, seed))
+    return insert(Task).from_select(
+        ["study_id", column, "pool", "owed", "rank", "shuffle"], rows.where(*conditions)
+    )
+
+
+def _add_pairs(unseen: ColumnElement[bool], seed: int) -> Executable:
+    return add_from(
+        Policy,
+        "policy_id",
+        case((col(Policy.kind).in_(EQUIVALENT), REWRITES), else_=NEAR_PAIRS),
+        seed,
+        unseen,
+        col(Policy.kind).in_(EQUIVALENT + NEAR),
+        col(Policy.rated_as_id) == Policy.id,
+        ~exists().where(col(Task.policy_id) == Policy.id),
+    )
+
+
+def _reopen_voided(desk: Desk, task_ids: Select[Any]) -> Executable:
+    """A slip may be put right by whoever made it: a team of exactly Q has nobody else."""
+    still_answered = exists().where(col(Task.id) == Ticket.task_id, answered_by(desk, Ticket.rater_id))
+    return (
+        update(Ticket)
+        .where(col(Ticket.task_id).in_(task_ids), col(Ticket.state) == ANSWERED, ~still_answered)
+        .values(state=LAPSED)
+    )
+
+
+def _recount_extras(study: Study) -> Update:
+    labels = select(func.count()).where(
+        col(Ticket.task_id) == Task.id,
+        col(Ticket.state) == ANSWERED,
+        (col(Ticket.rater_id) + 0).in_(standing.counted_raters(study)),
+    )
+    return update(Task).values(owed=_QUORUM - labels.scalar_subquery())

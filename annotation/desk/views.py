@@ -1,0 +1,83 @@
+"""What a rater's browser is told about a task: the texts, and nothing that says where they came from."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy.orm import aliased
+from sqlmodel import Session, col
+
+from annotation import diff, trajectory
+from annotation.desk.terms import CERTIFY, Desk
+from db.tables.core import Item, Policy
+from db.tables.desk import ExtraText, PlantedCheck, Task
+from metrics.terms import BASE
+
+# Past this many characters in one reply, the rest of a hand waits for the next draw.
+_BUDGET = 1_000_000
+_PREVIEW = 160
+_BASE = aliased(Policy)
+_THE_TASK = col(Task.id) == bindparam("task")
+_PAIR = (
+    select(col(_BASE.text), func.coalesce(PlantedCheck.text, Policy.text))
+    .select_from(Task)
+    .outerjoin(PlantedCheck, col(PlantedCheck.id) == Task.check_id)
+    .join(Policy, col(Policy.id) == func.coalesce(Task.policy_id, PlantedCheck.policy_id))
+    # A check may have been planted in the base itself.
+    .join(_BASE, col(_BASE.id) == func.coalesce(Policy.base_id, Policy.id))
+    .where(_THE_TASK)
+)
+_BASE_TEXT = select(col(Policy.text)).where(col(Policy.kind) == BASE, ~col(Policy.retired))
+_SHARED_BASE = _BASE_TEXT.where(col(Policy.study_id) == bindparam("study"), col(Policy.item_id).is_(None))
+_TRAJECTORY = (
+    select(
+        _BASE_TEXT.where(col(Policy.item_id) == Item.id).scalar_subquery(),
+        func.coalesce(ExtraText.text, Item.text),
+    )
+    .select_from(Task)
+    .outerjoin(ExtraText, col(ExtraText.id) == Task.extra_id)
+    .join(Item, col(Item.id) == func.coalesce(Task.item_id, ExtraText.item_id))
+    .where(_THE_TASK)
+)
+
+
+def texts(
+    connection: Connection, study_id: int, desk: Desk, task_ids: list[int]
+) -> Iterator[tuple[str, str]]:
+    """For each task, the base policy and the text to be weighed against it."""
+    shared = None
+    for task_id in task_ids:
+        base, text = connection.execute(_PAIR if desk == CERTIFY else _TRAJECTORY, {"task": task_id}).one()
+        if base is None:
+            base = shared = shared or connection.scalar(_SHARED_BASE, {"study": study_id}) or ""
+        yield base, text
+
+
+def content(desk: Desk, base: str, text: str) -> dict[str, Any]:
+    if desk == CERTIFY:
+        return diff.compare(base, text)._asdict()
+    turns = [(turn.role, trajectory.HEADINGS[turn.role], turn.text) for turn in trajectory.parse(text)]
+    return {"policy": base, "turns": turns}
+
+
+def within_budget(session: Session, study_id: int, desk: Desk, task_ids: Mapping[str, int]) -> dict[str, Any]:
+    """The content of the first of these tasks, and of as many more as fit in one reply, by token."""
+    found, size = {}, 0
+    pairs = texts(session.connection(), study_id, desk, list(task_ids.values()))
+    for token, (base, text) in zip(task_ids, pairs, strict=True):
+        found[token] = content(desk, base, text)
+        size += len(base) + len(text)
+        if size > _BUDGET:
+            break
+    return found
+
+
+def preview(desk: Desk, base: str, text: str) -> str:
+    """A line to know the task again by. Tasks often open alike, so it starts where this one is its own."""
+    if desk == CERTIFY:
+        differs = next((at for at, (a, b) in enumerate(zip(base, text, strict=False)) if a != b), 0)
+        start = text.rfind(" ", 0, max(differs - 30, 0)) + 1
+        own = f"…{text[start:]}" if start else text
+    else:
+        own = next((text[span.start :] for span in trajectory.spans(text) if span.role == "user"), text)
+    return " ".join(own[: 2 * _PREVIEW].split())[:_PREVIEW]

@@ -1,0 +1,237 @@
+// Ties the parts together: what each key and button does, and when to draw.
+
+import { connect } from "./api.js";
+import { button, h, plural } from "./dom.js";
+import { Form } from "./form.js";
+import { Frame } from "./frame.js";
+import { Hand } from "./hand.js";
+import { listen } from "./keys.js";
+import { Practice, Queue, Revision } from "./modes.js";
+import { outboxFor } from "./outbox.js";
+import { PairView } from "./pair.js";
+import { drawCodebook, drawHistory, drawKeys, Sheet } from "./sheets.js";
+import { drawIdle, drawProgress, drawSaving, savingProblem } from "./status.js";
+import { Store } from "./storage.js";
+import { TrajectoryView } from "./trajectory.js";
+
+const UNDO_DEPTH = 50;
+// A longer silence is a break, not time spent on the task.
+const LONGEST_PAUSE_SECONDS = 120;
+
+export class Desk {
+  #undos = [];
+  #shown = {};
+  #refusal = null;
+  #lastSign = performance.now();
+
+  constructor(data, signal) {
+    this.data = data;
+    this.call = connect(data);
+    this.outbox = outboxFor(data, this.call);
+    this.settings = new Store(data, data.desk);
+    this.hand = new Hand(this.call, this.outbox, () => this.draw(), signal);
+    this.mode = this.queue = new Queue(this);
+    this.form = new Form(data.codebook, () => this.#edited());
+    this.view = data.desk === "certify" ? new PairView() : new TrajectoryView(() => this.#edited());
+    this.sheet = new Sheet(() => this.frame.focus());
+    this.frame = new Frame(data, this.view, this.form, {
+      submit: () => this.submit(),
+      skip: () => this.skip(),
+      undo: () => this.undo(),
+      note: (text) => this.#noted(text),
+      practice: () => this.practise(),
+      codebook: () => this.openCodebook(),
+      history: () => this.openHistory(),
+      keys: () => this.openKeys(),
+    });
+    this.frame.element.append(this.sheet.element);
+    this.#listen(signal);
+  }
+
+  start() {
+    this.frame.fit();
+    this.frame.focus();
+    this.draw();
+    this.hand.draw();
+  }
+
+  /** The next task comes up blank, which is what keeps a double press from answering it. */
+  submit() {
+    if (!this.mode.task) return;
+    const open = this.form.unanswered;
+    if (open) {
+      this.form.pointAtUnanswered();
+      return this.frame.say(this.form.questions.length > 1 ? `${plural(open, "question")} still to answer.` : "Choose a label first.");
+    }
+    this.#signOfLife();
+    this.frame.say("");
+    this.mode.submit();
+    this.draw();
+  }
+
+  skip() {
+    if (!this.mode.task || !this.mode.canSkip) return;
+    this.mode.skip();
+    this.draw();
+  }
+
+  onUndo(undo) {
+    this.#undos = [...this.#undos.slice(1 - UNDO_DEPTH), undo];
+  }
+
+  undo() {
+    if (this.mode !== this.queue) return;
+    this.resume(this.#undos.pop()?.() ?? "Nothing to undo. Earlier answers can be revised in the history (H).");
+  }
+
+  resume(remark = "") {
+    this.mode = this.queue;
+    this.frame.say(remark);
+    this.draw();
+  }
+
+  practise() {
+    this.stopOfferingPractice();
+    return this.#enter(async () => new Practice(this, await this.call("practice")));
+  }
+
+  stopOfferingPractice() {
+    this.settings.set("practised", true);
+    this.draw();
+  }
+
+  openCodebook() {
+    this.sheet.toggle("Codebook", (body) => drawCodebook(body, this.data.codebook));
+  }
+
+  openKeys() {
+    const groups = { Answer: [...this.form.keys, ...this.#taskKeys], Read: [...this.view.keys, ...this.#scrollKeys], Anywhere: [...this.#deskKeys, ...this.#sheetKeys] };
+    this.sheet.toggle("Keys", (body) => drawKeys(body, groups));
+  }
+
+  openHistory() {
+    const onPick = (ticket) => this.#enter(async () => new Revision(this, await this.call("revisit", { ticket })));
+    const { call, outbox } = this;
+    this.sheet.toggle("History", (body) => drawHistory(body, { call, outbox, codebook: this.data.codebook, onPick }));
+  }
+
+  draw() {
+    const { frame, mode, hand, outbox } = this;
+    const { task, expected = null } = mode;
+    drawProgress(frame.progress, hand.counts);
+    drawSaving(frame.saving, outbox);
+    this.#drawAlert();
+    frame.setBanner(frame.banner, mode.banner());
+    frame.undo.disabled = mode !== this.queue || !this.#undos.length;
+    frame.skip.disabled = !mode.canSkip;
+    frame.submit.firstChild.textContent = mode.submitLabel;
+    frame.work.hidden = !task;
+    frame.idle.hidden = Boolean(task);
+    if (!task) {
+      const actions = { onRecall: () => this.#recall(), onHistory: () => this.openHistory() };
+      drawIdle(frame.idle, { ...this.data, hand, outbox, ...actions });
+    } else if (task !== this.#shown.task) this.#present(task);
+    else if (expected !== this.#shown.expected) this.form.show(task.draft, expected);
+    this.#shown = { task, expected };
+    frame.element.dataset.ticket = task?.ticket ?? "";
+  }
+
+  #present(task) {
+    const kept = this.settings.get("draft");
+    if (this.mode === this.queue && kept?.ticket === task.ticket && kept.stamp === task.stamp) task.draft = kept.draft;
+    this.#lastSign = performance.now();
+    this.form.show(task.draft);
+    this.frame.note.value = task.draft.note;
+    this.view.show(task);
+  }
+
+  #drawAlert() {
+    const dismiss = () => {
+      this.#refusal = null;
+      this.draw();
+    };
+    const text = savingProblem(this.outbox) ?? this.#refusal;
+    this.frame.setBanner(this.frame.alert, text && h("span", null, text), text && text === this.#refusal && button("", "Dismiss", null, dismiss));
+  }
+
+  #noted(text) {
+    this.mode.task.draft.note = text;
+    this.#edited();
+  }
+
+  /** A half-made answer survives a refresh. */
+  #edited() {
+    const { ticket, stamp, draft } = this.mode.task;
+    if (this.mode === this.queue) this.settings.set("draft", { ticket, stamp, draft });
+  }
+
+  async #enter(makeMode) {
+    this.sheet.close();
+    try {
+      this.mode = await makeMode();
+    } catch (error) {
+      this.frame.say(error.message);
+    }
+    this.draw();
+  }
+
+  #recall() {
+    this.hand.recallSkipped().catch((error) => this.frame.say(error.message));
+  }
+
+  #signOfLife() {
+    const [now, task] = [performance.now(), this.mode.task];
+    if (task) task.seconds += Math.min((now - this.#lastSign) / 1000, LONGEST_PAUSE_SECONDS);
+    this.#lastSign = now;
+    this.hand.touch();
+  }
+
+  #scroll(pages) {
+    this.view.body.scrollBy(0, pages * this.view.body.clientHeight * 0.85);
+  }
+
+  #taskKeys = [
+    { keys: ["Enter"], help: "Save, and go on", run: () => this.submit() },
+    { keys: ["n"], help: "Write a note (Esc leaves it)", run: () => this.frame.note.focus() },
+    { keys: ["s"], help: "Skip", run: () => this.skip() },
+  ];
+  #scrollKeys = [
+    { keys: [" ", "PageDown"], help: "Scroll down", repeats: true, run: (event) => this.#scroll(event.shiftKey ? -1 : 1) },
+    { keys: ["PageUp"], help: "Scroll up", repeats: true, run: () => this.#scroll(-1) },
+  ];
+  #deskKeys = [
+    { keys: ["z"], help: "Undo", run: () => this.undo() },
+    { keys: ["g"], help: "Bring back skipped tasks", run: () => this.#recall() },
+    { keys: ["p"], help: "Practice round", run: () => this.practise() },
+    { keys: ["Escape"], help: "Back to the queue", run: () => this.resume() },
+  ];
+  #sheetKeys = [
+    { keys: ["b"], help: "Codebook", run: () => this.openCodebook() },
+    { keys: ["h"], help: "History", run: () => this.openHistory() },
+    { keys: ["?"], help: "These keys", run: () => this.openKeys() },
+  ];
+  #stepKeys = [
+    { keys: ["ArrowDown", "j"], repeats: true, run: () => this.sheet.step(1) },
+    { keys: ["ArrowUp", "k"], repeats: true, run: () => this.sheet.step(-1) },
+  ];
+
+  #bindings() {
+    if (this.sheet.isOpen) return [...this.#sheetKeys, ...this.#stepKeys];
+    const onTask = this.mode.task ? [...this.form.keys, ...this.#taskKeys, ...this.view.keys, ...this.#scrollKeys] : [];
+    return [...onTask, ...this.#deskKeys, ...this.#sheetKeys];
+  }
+
+  #listen(signal) {
+    for (const type of ["keydown", "pointermove", "pointerdown", "wheel", "focus"]) {
+      addEventListener(type, () => this.#signOfLife(), { capture: true, passive: true, signal });
+    }
+    listen(() => this.#bindings(), signal);
+    addEventListener("resize", () => this.frame.fit(), { signal });
+    const resized = new ResizeObserver(() => this.view.fit());
+    resized.observe(this.frame.work);
+    signal.addEventListener("abort", () => resized.disconnect());
+    this.outbox.addEventListener("change", () => queueMicrotask(() => this.draw()), { signal });
+    const refused = ({ detail }) => (this.#refusal = `An answer was not saved. ${detail}`);
+    this.outbox.addEventListener("refused", refused, { signal });
+  }
+}

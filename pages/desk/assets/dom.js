@@ -1,0 +1,31 @@
+// Builds elements. Strings always become text nodes, so nothing that a user wrote is ever read as markup.
+
+/** h("button.primary", {onclick}, "Save"). Attributes that are null or false, and such children, are left out. */
+export function h(selector, attributes, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const element = document.createElement(tag);
+  element.classList.add(...classes);
+  for (const [name, value] of Object.entries(attributes ?? {})) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (value != null && value !== false) element.setAttribute(name, value);
+  }
+  return fill(element, ...children);
+}
+
+export function fill(element, ...children) {
+  const content = document.createDocumentFragment();
+  for (const child of children.flat(2)) if (child) content.append(child);
+  element.replaceChildren(content);
+  return element;
+}
+
+export const kbd = (key) => h("kbd", { "aria-hidden": "true" }, key);
+
+/** A click does not take the focus, or the next Enter would press this button again instead of saving. */
+export function button(selector, label, key, onclick) {
+  const attributes = { type: "button", onclick, onmousedown: (event) => event.preventDefault() };
+  return h(`button${selector}`, attributes, h("span", null, label), key && kbd(key));
+}
+
+export const capital = (word) => word[0].toUpperCase() + word.slice(1);
+export const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;

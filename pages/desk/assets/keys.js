@@ -1,0 +1,31 @@
+// Keyboard shortcuts. They work wherever the focus is, except while text is being typed.
+
+const TYPING = "input, textarea, select, [contenteditable], [role=combobox]";
+const PRESSABLE = "button, a[href]";
+const NAMES = { ArrowDown: "↓", ArrowUp: "↑", " ": "Space", Escape: "Esc", PageDown: "PgDn", PageUp: "PgUp" };
+
+export const keyName = (key) => NAMES[key] ?? (key.length === 1 ? key.toUpperCase() : key);
+
+/** `bindings()` gives those in force now, each {keys, run, repeats}. A held key repeats only where it says so. */
+export function listen(bindings, signal) {
+  const onKey = (event) => {
+    const target = event.composedPath()[0];
+    if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || target.matches?.(TYPING)) return;
+    if (["Enter", " "].includes(event.key) && target.matches?.(PRESSABLE)) return;
+    const binding = names(event)
+      .map((name) => bindings().find(({ keys }) => keys.includes(name)))
+      .find(Boolean);
+    if (!binding) return;
+    event.preventDefault();
+    event.stopPropagation();
+    if (!event.repeat || binding.repeats) binding.run(event);
+  };
+  addEventListener("keydown", onKey, { capture: true, signal });
+}
+
+/** The key's character, then its place where the layout has no plain digits or no Latin letters. */
+function names({ key = "", code = "" }) {
+  const typed = key.length === 1 ? key.toLowerCase() : key;
+  const place = /^(?:Digit|Key)(.)$/.exec(code)?.[1].toLowerCase();
+  return place && !/^[a-z]$/.test(typed) ? [typed, place] : [typed];
+}

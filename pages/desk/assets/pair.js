@@ -1,0 +1,99 @@
+// The Certify view: two policies with their differences marked, side by side or clause by clause.
+
+import { button, fill, h } from "./dom.js";
+
+const FONT_SIZES = ["15.5px", "14.5px", "13.5px", "12.5px"];
+
+export class PairView {
+  #aligned = false;
+
+  constructor() {
+    this.base = h("div.text", { dir: "auto", "data-side": "base" });
+    this.rewrite = h("div.text", { dir: "auto", "data-side": "rewrite" });
+    this.rows = h("div.rows");
+    this.body = h("div.scroll", { onmouseover: (event) => this.#link(event), onmouseout: () => this.#link({}) });
+    this.alignButton = button(".quiet", "Align clauses", "V", () => this.toggleAligned());
+    this.marksButton = button(".quiet", "Hide marks", "M", () => this.toggleMarks());
+    this.element = h(
+      "div.card.pair",
+      null,
+      h("div.heads", null, h("h2", null, "Base policy"), h("h2", null, "Rewrite")),
+      this.body,
+      h("div.legend", null, legend(), h("span.spacer"), this.alignButton, this.marksButton),
+    );
+    this.keys = [
+      { keys: ["v"], help: "Align the clauses side by side", run: () => this.toggleAligned() },
+      { keys: ["m"], help: "Hide or show the marks", run: () => this.toggleMarks() },
+    ];
+  }
+
+  show(task) {
+    this.task = task;
+    const [base, rewrite] = [clauses(task.content.base), clauses(task.content.rewrite)];
+    if (this.#aligned) fill(this.body, fill(this.rows, alignedRows(base, rewrite)));
+    else fill(this.body, h("div.columns", null, fill(this.base, [...base.values()]), fill(this.rewrite, [...rewrite.values()])));
+    this.body.scrollTop = 0;
+    this.fit();
+  }
+
+  /** Smaller type is better than a clause out of sight. */
+  fit() {
+    for (const size of FONT_SIZES) {
+      this.body.style.fontSize = size;
+      if (this.body.scrollHeight <= this.body.clientHeight) return;
+    }
+    this.body.style.fontSize = FONT_SIZES[1];
+  }
+
+  toggleAligned() {
+    this.#aligned = !this.#aligned;
+    this.alignButton.firstChild.textContent = this.#aligned ? "Show as written" : "Align clauses";
+    this.show(this.task);
+  }
+
+  toggleMarks() {
+    const hidden = this.element.classList.toggle("unmarked");
+    this.marksButton.firstChild.textContent = hidden ? "Show marks" : "Hide marks";
+  }
+
+  /** Light up the clause or moved phrase under the pointer, with its counterpart. */
+  #link({ target }) {
+    for (const element of this.body.querySelectorAll(".linked")) element.classList.remove("linked");
+    const { move, row } = target?.closest("[data-move], [data-row]")?.dataset ?? {};
+    if (!move && !row) return;
+    const partners = this.body.querySelectorAll(move ? `[data-move="${move}"]` : `[data-row="${row}"]`);
+    for (const element of partners) element.classList.add("linked");
+  }
+}
+
+/** An element for each clause, by row, in the text's own order. */
+function clauses(pieces) {
+  const found = new Map();
+  const numbered = new Set();
+  for (const [text, change, row, move, cue] of pieces) {
+    if (!found.has(row)) found.set(row, h("span.clause", { "data-row": row }));
+    const words = text.trimEnd();
+    if (change === "same" || !words) found.get(row).append(text);
+    else {
+      const attributes = { "data-cue": cue, "data-move": move || null, "data-number": move > 0 && !numbered.has(move) && move };
+      found.get(row).append(h(`mark.${change}`, attributes, words), text.slice(words.length));
+      numbered.add(move);
+    }
+  }
+  return found;
+}
+
+function alignedRows(base, rewrite) {
+  const side = (name, clause) => h("div.text", { dir: "auto", "data-side": name }, clause ?? h("i", null, "no matching clause"));
+  const rows = [...new Set([...base.keys(), ...rewrite.keys()])];
+  return rows.map((row) => h("div.columns", null, side("base", base.get(row)), side("rewrite", rewrite.get(row))));
+}
+
+function legend() {
+  return [
+    h("span", { "data-side": "base" }, h("mark.changed", null, "only in the base")),
+    h("span", { "data-side": "rewrite" }, h("mark.changed", null, "only in the rewrite")),
+    h("span", null, h("mark.moved", { "data-number": 1 }, "moved")),
+    h("span", null, "Marks show where to look, not what to answer."),
+  ];
+}

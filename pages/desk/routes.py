@@ -1,0 +1,105 @@
+"""The desk's JSON routes. Streamlit's own channel drops a message when a newer one overtakes it."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, Field, ValidationError
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import FileResponse, JSONResponse, Response
+from starlette.routing import Route
+
+from annotation.desk import leases, practice, progress, saves
+from annotation.desk.terms import Desk
+from annotation.names import person_key
+from annotation.scope import Scope
+from db.errors import EvenhandError, Forbidden, StorageError
+from pages.web.gate import scope_of
+
+ASSETS = {path.name: path for path in sorted((Path(__file__).parent / "assets").iterdir())}
+MAX_BODY = 2_000_000
+MAX_ACTS = 100
+_MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css"}
+_STATUS: dict[type, int] = {Forbidden: 403, StorageError: 503}
+Token = Annotated[str, Field(pattern="^[0-9a-f]{1,64}$")]
+
+
+class Call(BaseModel):
+    study: int = Field(ge=0, lt=2**31)
+    # Whom the page was drawn for. Someone else may have signed in to this browser since.
+    rater: str | None = None
+
+
+class Save(Call):
+    acts: list[saves.Act] = Field(max_length=MAX_ACTS)
+
+
+class Revisit(Call):
+    ticket: Token
+
+
+class AtDesk(Call):
+    desk: Desk
+
+
+class Draw(AtDesk):
+    have: set[Token] = set()
+    unsent: set[Token] = set()
+
+
+class History(AtDesk):
+    offset: int = Field(default=0, ge=0, lt=2**31)
+
+
+C = TypeVar("C", bound=Call)
+
+
+def _route(name: str, shape: type[C], serve: Callable[[Scope, C], Any]) -> Route:
+    async def endpoint(request: Request) -> Response:
+        try:
+            call = shape.model_validate_json(await _body(request))
+            scope = scope_of(request, call.study)
+            if call.rater not in (None, person_key(scope.actor.name)):
+                raise Forbidden("Someone else has signed in to this browser. Sign in again to go on.")
+            result = await run_in_threadpool(serve, scope, call)
+        except ValidationError as error:
+            first = error.errors()[0]
+            return JSONResponse({"error": f"{'.'.join(map(str, first['loc']))}: {first['msg']}"}, 400)
+        except EvenhandError as error:
+            return JSONResponse({"error": str(error)}, _STATUS.get(type(error), 400))
+        except ClientDisconnect:
+            return Response(status_code=400)
+        return JSONResponse(result, headers={"cache-control": "no-store"})
+
+    return Route(f"/desk/{name}", endpoint, methods=["POST"], name=f"desk-{name}")
+
+
+async def _body(request: Request) -> bytearray:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_BODY:
+            raise EvenhandError(f"The request is larger than {MAX_BODY:,} bytes.")
+    return body
+
+
+async def asset(request: Request) -> Response:
+    path = ASSETS.get(request.path_params["name"])
+    if path is None:
+        return Response(status_code=404)
+    # Never cached, so that an upgraded server cannot meet an old desk.
+    return FileResponse(path, media_type=_MEDIA_TYPES[path.suffix], headers={"cache-control": "no-store"})
+
+
+ROUTES = [
+    Route("/desk/assets/{name}", asset),
+    _route("save", Save, lambda scope, call: saves.save(scope, call.acts)),
+    _route("draw", Draw, lambda scope, call: leases.draw(scope, call.desk, call.have, call.unsent)),
+    _route("leave", AtDesk, lambda scope, call: leases.leave(scope, call.desk)),
+    _route("recall", AtDesk, lambda scope, call: leases.recall_skipped(scope, call.desk)),
+    _route("counts", AtDesk, lambda scope, call: progress.counts(scope, call.desk)),
+    _route("history", History, lambda scope, call: progress.history(scope, call.desk, call.offset)),
+    _route("revisit", Revisit, lambda scope, call: progress.revisit(scope, call.ticket)),
+    _route("practice", AtDesk, lambda scope, call: practice.exercises(scope, call.desk)),
+]
