@@ -71,4 +71,4 @@ def estimate_of(session: Session, pairing: Pairing, judge: Judge, given: Price |
 
 def _lengths(session: Session, table: type[Item] | type[Policy], ids: pd.Series) -> pd.Series:
     query = select(col(table.id), func.length(col(table.text))).where(col(table.id).in_(set(ids.tolist())))
-    return ids.map(dict(session.connection().execute(query).tuples().all()))
+    return ids.map(dict(session.connection().execute(query).all()))

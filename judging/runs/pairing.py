@@ -136,8 +136,8 @@ def _assign(items: pd.Series, policies: pd.DataFrame, uses: pd.Series, rng: np.r
     # Two ids for one wording would give it twice the weight.
     pool = policies[policies["item_id"].isna()].drop_duplicates("rated_as_id")
     for base, offered in pool.groupby("base_id"):
-        takers = rng.permutation(rest.index[rest == base].to_numpy())
-        counts = uses.reindex(rng.permutation(offered.index.to_numpy()), fill_value=0)
+        takers = rng.permutation(rest.index[rest == base].to_numpy(copy=True))
+        counts = uses.reindex(rng.permutation(offered.index.to_numpy(copy=True)), fill_value=0)
         found.append(pd.Series(_spread(counts, len(takers)), index=takers, dtype="int64"))
     return pd.concat(found)
 

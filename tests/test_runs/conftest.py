@@ -1,0 +1,8 @@
+import pytest
+
+from judging.calls import caller
+
+
+@pytest.fixture(autouse=True)
+def short_backoff(monkeypatch):
+    monkeypatch.setattr(caller, "FIRST_BACKOFF", 0.002)

@@ -1,0 +1,73 @@
+import pytest
+from sqlalchemy import select
+
+from annotation.scope import Role
+from db.errors import EvenhandError, Forbidden
+from db.tables.base import all_tables
+from db.tables.jobs import Job
+from judging.calls.keys import Trust, seals
+from judging.calls.request import ModelSpec
+from judging.jobs import launch
+from judging.jobs.progress import progress
+from judging.runs import service
+from judging.runs.design import Design, Judge
+from judging.runs.prompt import Prompt
+from tests.provider import Provider, Response
+from tests.test_runs.helpers import MODEL, fill, prepare, run
+
+
+def test_a_stored_endpoint_gets_no_key_unless_it_was_sealed(scope, provider):
+    fill(scope, 1, ["base"])
+    provider.script = lambda call: Response("Bad key: test-key", 401) if call.number else "I got test-key"
+    assert run(scope, provider).done == 1
+    with scope.read() as session:
+        rows = [session.exec(select(table)).all() for table in all_tables().tables.values()]
+    assert "[key]" in str(rows)
+    assert "test-key" not in str(rows)
+
+    with Provider() as other:
+        with scope.change() as change:
+            job = change.session.scalars(select(Job)).one()
+            job.models = [ModelSpec(MODEL, other.url).to_json()]
+        launch.run_here(scope, [job.id])
+    assert [call.headers["authorization"] for call in other.requests] == ["Bearer none"] * 2
+
+
+def test_other_providers_are_not_called_at_all_at_an_endpoint_from_a_page(scope, provider, monkeypatch):
+    fill(scope, 1, ["base"])
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "anthropic-key")
+    job_id, _ = prepare(scope, provider, model="anthropic/claude-haiku-4-5")
+    launch.run_here(scope, [job_id])
+    assert "The key for anthropic is not sent" in progress(scope, job_id).message
+    assert provider.count == 0
+
+
+def test_trust_is_for_one_key_at_one_address(provider, monkeypatch):
+    chosen = ModelSpec(MODEL, provider.url)
+    trust = Trust(seals=seals([chosen]))
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "test-key")
+    assert trust.covers(chosen)
+    assert not trust.covers(ModelSpec(MODEL, provider.url + "/other"))
+    assert not trust.covers(ModelSpec("anthropic/m", provider.url))
+    monkeypatch.setenv("OPENAI_API_KEY", "another-key")
+    assert not trust.covers(chosen)
+    monkeypatch.setenv("OPENAI_BASE_URL", provider.url)
+    assert Trust().covers(chosen)
+
+
+def test_a_model_cannot_carry_an_address_or_a_password(provider):
+    for name, endpoint in [
+        (f"huggingface/{provider.url}", None),
+        (MODEL, "os.environ/OPENAI_API_KEY"),
+        (MODEL, provider.url.replace("//", "//me:secret@")),
+        (MODEL, provider.url + "?key=secret"),
+    ]:
+        with pytest.raises(EvenhandError):
+            ModelSpec(name, endpoint)
+
+
+def test_a_page_cannot_name_a_python_function(scope, join):
+    fill(scope, 1, ["base"])
+    judge = Judge(ModelSpec("python/mine.py:judge"), Prompt())
+    with pytest.raises(Forbidden):
+        service.prepare(join("Rae", Role.RESEARCHER), "r", judge, Design())
