@@ -178,8 +178,8 @@ def ratings_for(change: Change, ratings: list[PaperRating], notes: list[str]) ->
         notes.append(f"Left out round one of {len(unseen):,} pairs: the study lacks the texts that it rated.")
     if doubtful:
         notes.append(
-            f"Round one objects to {len(doubtful):,} texts of {_FINAL_FILE}. If those are replacements, round "
-            "one rated other texts: use a new study, and import raw_rewrites_all.json as well."
+            f"Round one objects to {len(doubtful):,} texts of {_FINAL_FILE}. If those are replacements, "
+            "it rated other texts: use a new study, and import raw_rewrites_all.json as well."
         )
     if merged:
         notes.append(f"{merged:,} times a rater graded identical texts differently; the objection stands.")
