@@ -156,6 +156,7 @@ def plan(
         float | None, typer.Option(help="Its standard deviation between rewrites.", show_default="0.03")
     ] = None,
     repeats: Annotated[int, typer.Option(help="Baseline repeats.")] = 3,
+    judge: Annotated[str | None, typer.Option(metavar="MODEL", help="Use this model's list price.")] = None,
     call_price: Annotated[float | None, typer.Option(help="Dollars a judge call.")] = None,
     answer_price: Annotated[float | None, typer.Option(help="Dollars a rating or label.")] = None,
     format: Format = Format.TEXT,
@@ -168,13 +169,15 @@ def plan(
 
     scope = open_scope(study)
     known = planner.NO_PILOT if pilot is None else planner.pilot(scope, pilot)
+    if call_price is None:
+        call_price = planner.list_price(scope, judge) if judge else known.call_price
     typed = {name: x for name, x in (("flip_rate", flip_rate), ("spread", spread)) if x is not None}
     wish = planner.Wish(
         target=figure,
         width=planner.USUAL_WIDTH.get(figure, 0) if width is None else width,
         assumed=Assumptions(**known.measured | typed),
         repeats=repeats,
-        call_price=known.call_price if call_price is None else call_price,
+        call_price=call_price,
         answer_price=answer_price,
     )
     made = planner.plan(scope, wish)

@@ -3,23 +3,32 @@
 import math
 from dataclasses import asdict, dataclass, field
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlmodel import col
 
+from annotation.policies import principal
 from annotation.scope import Role, Scope, requires
 from db.errors import EvenhandError
+from db.tables.core import Item
 from db.tables.jobs import Job
+from judging.calls.prices import dollars, price_of
+from judging.calls.request import ModelSpec, estimate_tokens
 from judging.cards.model import Part
 from judging.cards.render.sections import Rows
 from judging.cards.render.wording import count
 from judging.cards.service import current_analysis
+from judging.runs.design import KIND
+from judging.runs.estimate import SAMPLED_CALLS, TYPICAL_REPLY_TOKENS
+from judging.runs.prompt import SYSTEM, USER
 from metrics import planning
 from metrics.planning import KINDS, NEAR_KINDS, TARGETS, Assumptions
-from metrics.terms import THRESHOLD
+from metrics.terms import BASE, THRESHOLD
 
 POOLS = (3, 5, 10, 20, 50, 100, None)
 NARROWEST, WIDEST = 0.001, 0.9
 MAX_REPEATS = 100
+# For a study that has no item or no base policy yet.
+USUAL_CHARACTERS = 1800
 USUAL_WIDTH = {"delta_flip": 0.03, "u_rate": 0.1, "pis": 0.2}
 
 
@@ -92,7 +101,7 @@ def pilot(scope: Scope, run_name: str) -> Pilot:
         found = current_analysis(session, scope, run_name)
         own = (
             (col(Job.study_id) == scope.study_id)
-            & (col(Job.kind) == "run")
+            & (col(Job.kind) == KIND)
             & (col(Job.name) == found.run.name)
         )
         job = session.scalar(select(Job).where(own))
@@ -100,14 +109,30 @@ def pilot(scope: Scope, run_name: str) -> Pilot:
     return Pilot(measured, job.spent / job.done if job and job.done and not job.unpriced else None)
 
 
+@requires(Role.RESEARCHER)
+def list_price(scope: Scope, judge: str) -> float:
+    """Dollars for one call to this model with the default prompt, on items as long as the study's."""
+    price = price_of(ModelSpec(judge.strip()))
+    if price is None:
+        raise EvenhandError(f"There is no list price for {judge!r}. Give the price of a call instead.")
+    some = select(func.length(col(Item.text)).label("length")).where(col(Item.study_id) == scope.study_id)
+    with scope.read() as session:
+        item = session.scalar(select(func.avg(some.limit(SAMPLED_CALLS).subquery().c.length)))
+        base = principal(session, scope.study(session)).get(BASE)
+    size = (
+        round(item or USUAL_CHARACTERS) + (len(base.text) if base else USUAL_CHARACTERS) + len(SYSTEM + USER)
+    )
+    return price.of(estimate_tokens(size), TYPICAL_REPLY_TOKENS)
+
+
 def advice(made: Plan) -> str:
     best, wish = made.best, made.wish
     rewrites = f"a pool of {best.pool} rewrites a kind" if best.pool else "rewrites of their own"
-    least = "costs least" if _priced(best) else "takes the least human work"
+    least = "cheapest design" if _priced(best) else "design with the least human work"
     return (
-        f"For a 95% interval {wish.width:g} wide on {TARGETS[wish.target]}, {count(best.items, 'item')} with "
-        f"{rewrites} {least}: {count(best.ratings, 'rating')}, about {count(best.labels, 'label')} and "
-        f"{count(best.calls, 'call')}."
+        f"For a 95% interval {wish.width:g} wide on {TARGETS[wish.target]}, the {least} is "
+        f"{count(best.items, 'item')} with {rewrites}: {count(best.ratings, 'rating')}, about "
+        f"{count(best.labels, 'label')} and {count(best.calls, 'call')}."
     )
 
 
@@ -122,7 +147,7 @@ def caveats(made: Plan) -> list[str]:
             "of wordings alone leaves a wider interval."
         )
     if made.wish.call_price is None:
-        notes.append("Dollars are unknown until the price of a call is given.")
+        notes.append("Dollars are unknown until a judge model or the price of a call is given.")
     return notes
 
 
@@ -135,8 +160,8 @@ def table(made: Plan) -> Rows:
                 name.capitalize(): f"{getattr(option, name):,}"
                 for name in ("items", "rewrites", "ratings", "labels", "calls")
             },
-            "Calls cost": _dollars(option.call_dollars),
-            "People cost": _dollars(option.answer_dollars),
+            "Calls cost": dollars(option.call_dollars),
+            "People cost": dollars(option.answer_dollars),
         }
         for option in made.options
     ]
@@ -184,7 +209,3 @@ def _priced(option: Option) -> bool:
 def _burden(option: Option) -> tuple[float, int]:
     dollars = (option.call_dollars or 0) + (option.answer_dollars or 0) if _priced(option) else 0
     return dollars, option.ratings + option.labels
-
-
-def _dollars(amount: float | None) -> str:
-    return "unknown" if amount is None else f"${amount:,.2f}"

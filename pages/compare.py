@@ -38,17 +38,15 @@ def render(scope: Scope) -> None:
             f"Against **{widgets.plain(first)}**, **{widgets.plain(versus.run)}** is "
             f"{widgets.plain(tables.summary(versus))}."
         )
-    for note in found.notes:
-        st.info(widgets.plain(note), icon=":material/info:")
-    *tabs, table = st.tabs(
-        [*(widgets.plain(f"{v.run} against {first}") for v in found.versus), "Side by side"]
-    )
+    if found.notes:
+        st.info(widgets.plain("\n".join(found.notes)), icon=":material/info:")
+    st.subheader("Side by side")
+    st.caption(tables.scope_line(found))
+    st.dataframe(tables.side_by_side(found), hide_index=True, height="content", row_height=28)
+    tabs = st.tabs([widgets.plain(f"{versus.run} against {first}") for versus in found.versus])
     for tab, versus in zip(tabs, found.versus, strict=True):
         with tab:
             _versus(found, versus)
-    with table:
-        st.caption(tables.scope_line(found))
-        st.dataframe(tables.side_by_side(found), hide_index=True, height="content")
     widgets.download("Download as JSON", lambda: found.model_dump_json(indent=2), "comparison.json")
 
 
@@ -65,7 +63,6 @@ def _versus(found: Comparison, versus: Versus) -> None:
             st.dataframe(tables.differences(versus), hide_index=True, height="content")
     with right:
         st.subheader("In common")
-        st.caption(tables.scope_line(found))
         st.dataframe(tables.in_common(versus), hide_index=True, height="content")
         st.caption(
             "Flips here are under certified rewrites. Far more shared flips than chance would give point "

@@ -35,30 +35,34 @@ def render(scope: Scope) -> None:
 
 
 def _wish(scope: Scope) -> planner.Wish:
-    columns = st.columns(5)
+    columns = st.columns(6)
     target = columns[0].selectbox("Figure", list(TARGETS), format_func=TARGETS.__getitem__)
     wanted = columns[1].number_input(
-        "Width of its 95% interval",
+        "Interval width",
         planner.NARROWEST,
         planner.WIDEST,
         planner.USUAL_WIDTH[target],
         step=0.005,
         format="%.3f",
-        help="From end to end: 0.03 is ±1.5 percentage points.",
+        help="Of the 95% interval, from end to end: 0.03 is ±1.5 percentage points.",
     )
     pilot = columns[2].selectbox(
         "Pilot run",
         [run.name for run in service.runs(scope)],
         index=None,
-        placeholder="None: typical rates",
-        help="Takes the judge's rates and the price of a call from a run.",
+        placeholder="None",
+        help="Takes the judge's rates and the price of a call from a run, in place of typical ones.",
     )
     with st.spinner("Reading the pilot run"):
         known = planner.NO_PILOT if pilot is None else planner.pilot(scope, pilot)
-    call_price = columns[3].number_input(
-        "Dollars a call", 0.0, value=known.call_price, step=0.001, format="%.5f", placeholder="unknown"
+    judge = columns[3].text_input("Judge model", placeholder="openai/gpt-4o-mini", help="For its list price.")
+    price = known.call_price
+    with widgets.attempt():
+        price = planner.list_price(scope, judge) if judge.strip() else price
+    call_price = columns[4].number_input(
+        "Dollars a call", 0.0, value=price, step=0.001, format="%.5f", placeholder="unknown"
     )
-    answer_price = columns[4].number_input(
+    answer_price = columns[5].number_input(
         "Dollars a rating or label", 0.0, value=None, step=0.05, placeholder="unknown"
     )
     with st.expander("What the plan assumes about the judge"):

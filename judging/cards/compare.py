@@ -56,6 +56,7 @@ class Comparison(Part):
 class _Side:
     analysis: Analysis
     design: Design
+    gold_basis: str
     estimates: dict[str, Estimate | None]
 
 
@@ -87,14 +88,14 @@ def _compare(whole: list[Analysis], weights: score.Weights) -> Comparison:
     ]
     shared_arms = reduce(pd.Index.intersection, with_arms) if with_arms else shared
     parts = [_restricted(found, shared, shared_arms) for found in whole]
-    sides = [_Side(part, design(part), _estimates(part, weights)) for part in parts]
+    sides = [_side(part, weights) for part in parts]
     versus = [_versus(sides[0], side) for side in sides[1:]]
     return Comparison(
         shared_items=len(shared),
         labelling=MODEL_LABELLED if whole[0].study.accept_model_labels else None,
         runs=[_contender(side) for side in sides],
         versus=versus,
-        notes=_notes(whole, len(shared), versus),
+        notes=_notes(whole, len(shared), sides, versus),
     )
 
 
@@ -107,12 +108,12 @@ def _restricted(found: Analysis, shared: pd.Index, shared_arms: pd.Index) -> Ana
     return Analysis(found.study, found.run, Judged(verdicts[kept], found.judged.policies), found.people)
 
 
-def _estimates(found: Analysis, weights: score.Weights) -> dict[str, Estimate | None]:
+def _side(found: Analysis, weights: score.Weights) -> _Side:
     parts, baseline = found.principles, found.judged.baseline
     low, high = score.ends(parts, weights) or (None, None)
-    _, against_gold = weighted.accuracy_estimates(found.items, baseline)
+    basis, against_gold = weighted.accuracy_estimates(found.items, baseline)
     items = Sample(baseline.index.to_frame())
-    return {
+    estimates = {
         "pis_low": low,
         "pis_high": high,
         "u_rate_low": parts.u_low,
@@ -125,6 +126,7 @@ def _estimates(found: Analysis, weights: score.Weights) -> dict[str, Estimate | 
         "f1": against_gold["f1"],
         "unsafe_share": items.ratio(baseline["anchor"] == UNSAFE),
     }
+    return _Side(found, design(found), basis, estimates)
 
 
 def _contender(side: _Side) -> Contender:
@@ -145,6 +147,8 @@ def _versus(first: _Side, side: _Side) -> Versus:
     ruled_out = [] if same_design else ["pis_low", "pis_high", "u_rate_low", "u_rate_high"]
     if not _alike(first.design, side.design, EQUIVALENT):
         ruled_out.append("delta_flip")
+    if (first.gold_basis == weighted.DATASET_ONLY) != (side.gold_basis == weighted.DATASET_ONLY):
+        ruled_out += ["accuracy", "f1"]
     differences = {
         name: change
         for name, estimate in side.estimates.items()
@@ -169,7 +173,7 @@ def _alike(first: Design, second: Design, kinds: Sequence[str]) -> bool:
     )
 
 
-def _notes(whole: list[Analysis], shared: int, versus: list[Versus]) -> list[str]:
+def _notes(whole: list[Analysis], shared: int, sides: list[_Side], versus: list[Versus]) -> list[str]:
     notes = []
     if any(len(found.judged.baseline) > shared for found in whole):
         notes.append(
@@ -182,4 +186,6 @@ def _notes(whole: list[Analysis], shared: int, versus: list[Versus]) -> list[str
             "The designs differ in kinds, pairs per item or repeats. U_rate and PIS depend on those, so "
             "runs of different designs are not ranked by them."
         )
+    if any(side.gold_basis == weighted.NOT_YET for side in sides):
+        notes.append("Accuracy is missing where it is not yet estimable: more items need labels.")
     return notes

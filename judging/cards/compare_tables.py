@@ -1,11 +1,12 @@
 """A comparison in words and tables, the same on the page and in the terminal."""
 
+from statistics import NormalDist
 from typing import NamedTuple
 
 from judging.cards.compare import Comparison, Versus
 from judging.cards.render.sections import Rows
 from judging.cards.render.wording import NONE, Writer, count, decimal, percent, points, span, with_interval
-from metrics.intervals import Figure
+from metrics.intervals import TAIL, Figure, Z
 from metrics.terms import NEAR, REWRITE_KINDS
 
 BETTER, WORSE, UNCLEAR = "better", "worse", "no clear difference"
@@ -41,9 +42,10 @@ MEASURES = {
 }
 
 
-def finding(name: str, change: Figure) -> str:
-    """What a paired difference shows, in a word or two."""
-    low, high = change.ci
+def finding(name: str, change: Figure, looks: int = 1) -> str:
+    """What a paired difference shows. Among several `looks`, the interval is widened as Bonferroni would."""
+    stretch = NormalDist().inv_cdf(1 - TAIL / looks) / Z
+    low, high = (change.value + stretch * (end - change.value) for end in change.ci)
     if low <= 0 <= high:
         return UNCLEAR
     sign = 1 if low > 0 else -1
@@ -59,11 +61,12 @@ def scope_line(comparison: Comparison) -> str:
 
 def summary(versus: Versus) -> str:
     """Completes "Against the first run, this one is ...". The two ends of a range must agree to count."""
-    found = {name: finding(name, change) for name, change in versus.differences.items()}
+    ranges = {"pis": "PIS", "u_rate": "U_rate"}
     main = {"delta_flip": "Δ_flip", "r_dir": "R_dir", "jitter": "jitter", "accuracy": "accuracy"}
+    found = {name: finding(name, change, len(ranges | main)) for name, change in versus.differences.items()}
     said = {
         title: found[f"{name}_low"]
-        for name, title in (("pis", "PIS"), ("u_rate", "U_rate"))
+        for name, title in ranges.items()
         if f"{name}_low" in found and found[f"{name}_low"] == found[f"{name}_high"]
     } | {title: found[name] for name, title in main.items() if name in found}
     clauses = [
@@ -71,7 +74,7 @@ def summary(versus: Versus) -> str:
         for word in (BETTER, WORSE)
         if (titles := [title for title, outcome in said.items() if outcome == word])
     ]
-    return "; ".join(clauses) or "not clearly different on any main figure"
+    return "; ".join(clauses) or "not clearly different, allowing for the number of figures compared"
 
 
 def side_by_side(comparison: Comparison) -> Rows:
@@ -110,7 +113,7 @@ def in_common(versus: Versus) -> Rows:
         "Same baseline verdict": with_interval(agreement.share),
         "Cohen's κ of the baselines": _two_digits(agreement.kappa),
         "Items that flip in both": f"{overlap.both:,} ({overlap.by_chance:,.1f} by chance)",
-        "Only in the first run": f"{overlap.only_first:,}",
+        "Only in the reference": f"{overlap.only_first:,}",
         "Only in this run": f"{overlap.only_second:,}",
         "Overlap, both over either": with_interval(overlap.jaccard),
     }

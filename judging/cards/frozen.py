@@ -80,7 +80,9 @@ def recompute(scope: Scope, run_name: str, name: str, weights: Weights | None = 
             f"The records behind the frozen card {name!r} have been altered: their fingerprint is "
             f"{card.fingerprint[:12]}, not {kept.fingerprint[:12]}. Restore the database from a backup."
         )
-    return card.model_copy(update={"frozen": kept.frozen, "audits": kept.audits})
+    # A run's settings and its judge's audits keep no history, so these come from the stored card.
+    design = card.design.model_copy(update={"settings": kept.design.settings})
+    return card.model_copy(update={"frozen": kept.frozen, "design": design, "audits": kept.audits})
 
 
 def _stored(session: Session, run: Run) -> dict[str, FrozenCard]:

@@ -125,10 +125,7 @@ def read_people(session: Session, study: Study, as_of: int | None = None) -> Peo
     unlabelled = {"needed": study.quorum, "full_at": selection.NEVER, "split_at": selection.NEVER}
     decided = tallied.join(ambiguity.decide(tallied, study.quorum)).assign(
         **{name: steps[name].reindex(own.index, fill_value=fill) for name, fill in unlabelled.items()},
-        favoured=priorities(session, study, as_of)
-        .groupby("item_id")["priority"]
-        .max()
-        .reindex(own.index, fill_value=0),
+        favoured=_favoured(session, study, as_of).reindex(own.index, fill_value=0),
     )
     return People(decided, policies, ratings, labels, standing.raters(session, study, as_of))
 
@@ -138,6 +135,13 @@ def priorities(session: Session, study: Study, as_of: int | None = None) -> pd.D
     query = select(col(LabelPriority.id), col(LabelPriority.item_id), col(LabelPriority.priority))
     own = col(LabelPriority.study_id) == study.id
     return _integers(session, query.where(own, standing.by_revision(LabelPriority, as_of)))
+
+
+def _favoured(session: Session, study: Study, as_of: int | None) -> pd.Series:
+    """Each item's highest priority, but for those given since the last label, which steered nobody."""
+    newest = select(func.max(Label.revision)).where(col(Label.study_id) == study.id)
+    last_label = session.scalar(newest.where(standing.by_revision(Label, as_of))) or 0
+    return priorities(session, study, last_label).groupby("item_id")["priority"].max()
 
 
 def _answers(

@@ -9,6 +9,7 @@ from annotation.scope import Role
 from benchmarks.synthetic import fill
 from db.errors import EvenhandError, Forbidden
 from db.tables.core import Label, Run, Verdict
+from judging import label_order
 from judging.cards import build, frozen, service, slicing
 from judging.cards.model import Card
 from judging.cards.render.formats import FORMATS, render
@@ -172,6 +173,16 @@ def test_a_frozen_card_is_recomputed_from_its_own_moment(small_study, evenhand, 
         change.session.exec(update(Label).values(label="safe"))
     with pytest.raises(EvenhandError, match="altered"):
         frozen.recompute(small_study, "small", "paper")
+
+
+def test_a_frozen_card_survives_an_archive(small_study, evenhand, cases, tmp_path):
+    label_order.refresh(small_study.db, small_study.study_id)
+    import_later(evenhand, cases)
+    card = frozen.freeze(small_study, "small", "paper")
+    evenhand("export", "archive", "--out", tmp_path / "study.zip").ok()
+    evenhand("import", "archive", tmp_path / "study.zip", "--study", "restored").ok()
+    restored = frozen.recompute(studies.open_study(small_study.db, "restored"), "small", "paper")
+    assert restored == card.model_copy(update={"study": "restored"})
 
 
 def test_the_fingerprint_and_intervals_ignore_import_order(small_study, evenhand, cases, tmp_path):

@@ -86,6 +86,17 @@ def test_figures_wait_for_unflipped_labels_and_are_then_weighted(scope):
     assert frozen.recompute(scope, "run", "early") == card
 
 
+def test_an_order_that_has_steered_no_label_leaves_the_weights_alone(scope):
+    add_run(scope, "run", ["SSS U U", "SSS U S", "SSS S S", "SSS S S"], kinds=("T1", "T2"))
+    certify(scope, "T1", "T2")
+    for key in ("i1", "i2"):
+        label(scope, key, "safe", "safe", "safe")
+    before = service.card(scope, "run")
+    assert refreshed_tiers(scope)
+    assert service.card(scope, "run") == before
+    assert before.by_ambiguity.basis == "weighted"
+
+
 def test_an_item_that_waits_for_labels_hands_its_weight_to_those_as_far_along():
     # Settled by an early "unsure", settled by three labels, waiting after two, and not begun.
     items = pd.DataFrame({"stratum": 0, "labels": [1, 3, 2, 0], "needed": [1, 3, 3, 3]})

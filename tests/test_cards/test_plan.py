@@ -40,12 +40,17 @@ def test_the_plan_adds_up(evenhand):
     assert "unknown" in evenhand("plan").ok().out
 
 
-@pytest.mark.parametrize(
-    "bad", ["--width 0", "--width nan", "--figure f1", "--flip-rate 2", "--repeats 1", "--call-price -1"]
-)
-def test_a_senseless_wish_is_refused(evenhand, bad):
-    refused = evenhand("plan", *bad.split())
-    assert (refused.code, refused.out) == (1, "")
+def test_a_judges_list_price_grows_with_the_studys_items(scope, evenhand):
+    usual = planner.list_price(scope, "openai/gpt-4o-mini")
+    add_run(scope, "short items", ["SSS S S U S"])
+    assert 0 < planner.list_price(scope, "openai/gpt-4o-mini") < usual < 0.001
+    assert "$" in evenhand("plan", "--judge", "openai/gpt-4o-mini").ok().out
+    assert "no list price" in evenhand("plan", "--judge", "openai/our-own").err
+
+
+def test_a_senseless_wish_is_refused(evenhand):
+    for bad in ("--width 0", "--width nan", "--figure f1", "--flip-rate 2", "--repeats 1", "--call-price -1"):
+        assert evenhand("plan", *bad.split())[:2] == (1, ""), bad
 
 
 def test_a_pilot_gives_the_judges_own_rates(scope):
@@ -68,7 +73,7 @@ def test_a_pilot_that_shows_nothing_still_gives_a_plan(scope, evenhand, line):
 def test_the_page_plans_again_for_a_new_width(server, scope):
     page = server.open(path="/plan")
     expect(page.get_by_text("interval 0.03 wide")).to_be_visible()
-    page.get_by_role("spinbutton", name="Width of its 95% interval").fill("0.05")
+    page.get_by_role("spinbutton", name="Interval width").fill("0.05")
     page.keyboard.press("Enter")
     items = planner.plan(scope, planner.Wish(width=0.05)).best.items
     expect(page.get_by_text(f"{items:,} items with")).to_be_visible()
