@@ -1,0 +1,128 @@
+"""Every service function, route and page, as each role, as a member of another study, and as nobody."""
+
+import importlib
+import inspect
+import pkgutil
+import re
+from dataclasses import replace
+from fnmatch import fnmatch
+
+import pytest
+from playwright.sync_api import expect
+
+from annotation import accounts, studies
+from annotation.scope import NOBODY, Role
+from db.errors import Forbidden
+from pages.desk.routes import ROUTES as DESK_ROUTES
+from pages.navigation import PAGES
+from pages.web.routes import ROUTES as OWN_ROUTES
+from tests.servers import session_for
+
+# The first pattern that fits gives the lowest role that may call the function.
+SERVICES = {
+    "annotation.desk.*": Role.ANNOTATOR,
+    "annotation.studies.current": Role.ANNOTATOR,
+    "annotation.adjudication.*": Role.ADJUDICATOR,
+    "annotation.team.*": Role.OWNER,
+    "exchange.archive.restore": Role.OWNER,
+    "judging.jobs.launch.run_here": Role.OWNER,
+    "*": Role.RESEARCHER,
+}
+PAGE_ROLES = {
+    "certify": Role.ANNOTATOR,
+    "label": Role.ANNOTATOR,
+    "adjudicate": Role.ADJUDICATOR,
+    "team": Role.OWNER,
+}
+STREAMLIT_ROUTES = [
+    "/",
+    "/_stcore/health",
+    "/_stcore/host-config",
+    "/_stcore/metrics",
+    "/_stcore/script-health-check",
+    "/_stcore/upload_file/a/b",
+    "/_stcore/bidi-components/x",
+    "/_stcore/agent/mcp",
+    "/media/x.json",
+    "/component/x",
+    "/app/static/x",
+    "/favicon.png",
+    "/auth/login",
+    "/oauth2callback",
+    "/shell",
+    "/signin/../study",
+]
+
+
+def service_functions():
+    """Every public function below the front ends that takes a scope, whether or not it has a guard."""
+    for package in ("annotation", "judging", "exchange"):
+        for found in pkgutil.walk_packages(importlib.import_module(package).__path__, f"{package}."):
+            for name, function in inspect.getmembers(importlib.import_module(found.name), inspect.isfunction):
+                public = function.__module__ == found.name and not name.startswith("_")
+                if public and list(inspect.signature(function).parameters)[:1] == ["scope"]:
+                    yield f"{found.name}.{name}", function
+
+
+def outsider(scope):
+    return session_for(studies.open_study(scope.db, "elsewhere", create=True), "outsider", Role.RESEARCHER)
+
+
+def gets_past_the_guard(function, scope):
+    """An unknown argument stops the call just after the guard, so nothing is run."""
+    with pytest.raises((Forbidden, TypeError)) as stopped:
+        function(scope, no_such_argument=True)
+    return stopped.type is TypeError
+
+
+def test_service_functions(scope, join):
+    callers = {role: join(f"the {role.word}", role) for role in Role}
+    callers["outsider"] = replace(scope, actor=accounts.authenticate(scope.db, outsider(scope)))
+    callers["nobody"] = replace(scope, actor=NOBODY)
+    admitted, expected = {}, {}
+    for name, function in service_functions():
+        lowest = next(role for pattern, role in SERVICES.items() if fnmatch(name, pattern))
+        expected[name] = [role for role in Role if role >= lowest]
+        admitted[name] = [who for who, theirs in callers.items() if gets_past_the_guard(function, theirs)]
+    assert len(admitted) > 50
+    assert admitted == expected
+
+
+@pytest.mark.parametrize("method", ["GET", "POST", "PUT", "DELETE"])
+def test_nobody_gets_only_the_sign_in_page_and_the_health_check(server, method):
+    ours = [route.path.replace("{name}", "main.js") for route in OWN_ROUTES + DESK_ROUTES]
+    paths = {*ours, *STREAMLIT_ROUTES, *(f"/{page.name}" for page in PAGES)}
+    with server.app.client("a made-up session") as client:
+        answered = {path for path in paths if client.request(method, path).status_code != 401}
+        assert client.get("/results", headers={"accept": "text/html"}).headers["location"] == "/signin"
+    assert answered == {"/signin", "/signin/oidc", "/health"}
+
+
+def test_desk_routes(server, scope):
+    body = {"study": scope.study_id, "desk": "label", "acts": [], "ticket": "0"}
+    paths = [route.path for route in DESK_ROUTES if "POST" in route.methods]
+    sessions = {role: session_for(scope, f"the {role.word}", role) for role in Role} | {None: outsider(scope)}
+    for role, secret in sessions.items():
+        with server.app.client(secret) as client:
+            codes = {client.post(path, json=body).status_code for path in paths}
+        assert codes <= {200, 400} if role else codes == {403}
+
+
+@pytest.mark.parametrize("role", Role, ids=lambda role: role.word)
+def test_pages(server, browser, role):
+    """A new study is empty, so this also draws every page's empty state."""
+    page = server.open(f"the {role.word}", role)
+    allowed = [entry for entry in PAGES if role >= PAGE_ROLES.get(entry.name, Role.RESEARCHER)]
+    menu = page.get_by_test_id("stSidebarNavLink")
+    expect(menu).to_contain_text([entry.title for entry in allowed])
+    expect(menu).to_have_count(len(allowed))
+    for entry in allowed:
+        menu.filter(has_text=entry.title).click()
+        expect(page).to_have_url(re.compile(rf"/{entry.name}\b"))
+        page.wait_for_selector("[data-test-script-state=notRunning]")
+        expect(page.get_by_role("heading", level=1).first).to_have_text(entry.title)
+        expect(page.locator("[data-testid=stException], [data-testid=stAlertContentError]")).to_have_count(0)
+    for entry in PAGES:
+        if entry not in allowed:
+            page.goto(f"/{entry.name}?study={server.scope.study_id}")
+            expect(page).to_have_url(re.compile(rf"/{allowed[0].name}\b"))
