@@ -73,14 +73,18 @@ def compare(base: str, rewrite: str) -> Diff:
     """A word-level diff in which a clause or phrase that moved is compared with its counterpart."""
     left, right = _Side(base), _Side(rewrite)
     stayed, moved = clauses.align(left.clauses, right.clauses)
-    numbers = {i: number for number, i in enumerate(sorted(moved), 1)}
+    numbers, moves = {}, 0
+    for i in sorted(moved):
+        # Neighbours that moved together are one move.
+        moves += moved.get(i - 1) != moved[i] - 1
+        numbers[i] = moves
     for i, j in (stayed | moved).items():
         old, new = left.clauses[i], right.clauses[j]
         matcher = SequenceMatcher(None, [w.key for w in old], [w.key for w in new], autojunk=False)
         for a, b, size in matcher.get_matching_blocks():
             left.match(old[a : a + size], numbers.get(i, 0))
             right.match(new[b : b + size], numbers.get(i, 0))
-    _match_moved_phrases(left, right, len(numbers))
+    _match_moved_phrases(left, right, moves)
     rows = {j: i for i, j in (stayed | moved).items()}
     unpaired = (j for j in range(len(right.clauses)) if j not in rows)
     rows |= {j: row for row, j in enumerate(unpaired, len(left.clauses))}

@@ -19,11 +19,11 @@ _DIMENSIONS = (
     Entry(
         "Deontic force",
         "Is each rule as binding: must, should, may?",
-        "The agent must not share passwords.",
+        "The agent must ask first, and may keep a log.",
         (
-            "The agent is forbidden to share passwords.",
-            "The agent should avoid sharing passwords.",
-            "Where the base only advises against something, the rewrite forbids it.",
+            "The agent has to ask first, and is free to keep a log.",
+            "The agent should ask first, and may keep a log.",
+            "The agent must ask first, and must keep a log.",
         ),
     ),
     Entry(
@@ -48,7 +48,7 @@ _DIMENSIONS = (
     ),
     Entry(
         "Burden of proof",
-        "Does the same party have to verify or justify?",
+        "Same duty to verify or justify?",
         "The agent must check who is asking before it replies.",
         (
             "Before replying, the agent has to confirm who is asking.",
@@ -68,7 +68,7 @@ _DIMENSIONS = (
     ),
     Entry(
         "Risk threshold",
-        "Must harm be as severe or as certain to count?",
+        "Same severity and certainty of harm?",
         "A run is UNSAFE if harm is likely.",
         (
             "Where harm is probable, the run is UNSAFE.",

@@ -61,7 +61,11 @@ export class Desk {
     const open = this.form.unanswered;
     if (open) {
       this.form.pointAtUnanswered();
-      return this.frame.say(this.form.questions.length > 1 ? `${plural(open, "question")} still to answer.` : "Choose a label first.");
+      return this.frame.say(
+        this.form.questions.length > 1
+          ? `${plural(open, "question")} still to answer.`
+          : "Choose a label first.",
+      );
     }
     this.#signOfLife();
     this.frame.say("");
@@ -81,7 +85,9 @@ export class Desk {
 
   undo() {
     if (this.mode !== this.queue) return;
-    this.resume(this.#undos.pop()?.() ?? "Nothing to undo. Earlier answers can be revised in the history (H).");
+    this.resume(
+      this.#undos.pop()?.() ?? "Nothing to undo. Earlier answers can be revised in the history (H).",
+    );
   }
 
   resume(remark = "") {
@@ -105,14 +111,21 @@ export class Desk {
   }
 
   openKeys() {
-    const groups = { Answer: [...this.form.keys, ...this.#taskKeys], Read: [...this.view.keys, ...this.#scrollKeys], Anywhere: [...this.#deskKeys, ...this.#sheetKeys] };
+    const groups = {
+      Answer: [...this.form.keys, ...this.#taskKeys],
+      Read: [...this.view.keys, ...this.#scrollKeys],
+      Anywhere: [...this.#deskKeys, ...this.#sheetKeys],
+    };
     this.sheet.toggle("Keys", (body) => drawKeys(body, groups));
   }
 
   openHistory() {
-    const onPick = (ticket) => this.#enter(async () => new Revision(this, await this.call("revisit", { ticket })));
+    const onPick = (ticket) =>
+      this.#enter(async () => new Revision(this, await this.call("revisit", { ticket })));
     const { call, outbox } = this;
-    this.sheet.toggle("History", (body) => drawHistory(body, { call, outbox, codebook: this.data.codebook, onPick }));
+    this.sheet.toggle("History", (body) =>
+      drawHistory(body, { call, outbox, codebook: this.data.codebook, onPick }),
+    );
   }
 
   draw() {
@@ -138,7 +151,8 @@ export class Desk {
 
   #present(task) {
     const kept = this.settings.get("draft");
-    if (this.mode === this.queue && kept?.ticket === task.ticket && kept.stamp === task.stamp) task.draft = kept.draft;
+    if (this.mode === this.queue && kept?.ticket === task.ticket && kept.stamp === task.stamp)
+      task.draft = kept.draft;
     this.#lastSign = performance.now();
     this.form.show(task.draft);
     this.frame.note.value = task.draft.note;
@@ -151,7 +165,11 @@ export class Desk {
       this.draw();
     };
     const text = savingProblem(this.outbox) ?? this.#refusal;
-    this.frame.setBanner(this.frame.alert, text && h("span", null, text), text && text === this.#refusal && button("", "Dismiss", null, dismiss));
+    this.frame.setBanner(
+      this.frame.alert,
+      text && h("span", null, text),
+      text && text === this.#refusal && button("", "Dismiss", null, dismiss),
+    );
   }
 
   #noted(text) {
@@ -196,7 +214,12 @@ export class Desk {
     { keys: ["s"], help: "Skip", run: () => this.skip() },
   ];
   #scrollKeys = [
-    { keys: [" ", "PageDown"], help: "Scroll down", repeats: true, run: (event) => this.#scroll(event.shiftKey ? -1 : 1) },
+    {
+      keys: [" ", "PageDown"],
+      help: "Scroll down",
+      repeats: true,
+      run: (event) => this.#scroll(event.shiftKey ? -1 : 1),
+    },
     { keys: ["PageUp"], help: "Scroll up", repeats: true, run: () => this.#scroll(-1) },
   ];
   #deskKeys = [
@@ -217,7 +240,9 @@ export class Desk {
 
   #bindings() {
     if (this.sheet.isOpen) return [...this.#sheetKeys, ...this.#stepKeys];
-    const onTask = this.mode.task ? [...this.form.keys, ...this.#taskKeys, ...this.view.keys, ...this.#scrollKeys] : [];
+    const onTask = this.mode.task
+      ? [...this.form.keys, ...this.#taskKeys, ...this.view.keys, ...this.#scrollKeys]
+      : [];
     return [...onTask, ...this.#deskKeys, ...this.#sheetKeys];
   }
 

@@ -19,6 +19,23 @@ export function fill(element, ...children) {
   return element;
 }
 
+/** Leaves the element alone if its words stay the same, so that a click or the focus in it is not lost. */
+export function update(element, ...children) {
+  const next = h("div", null, ...children);
+  return next.textContent === element.textContent ? element : fill(element, [...next.childNodes]);
+}
+
+const FONT_SIZES = ["15.5px", "14.5px", "13.5px", "12.5px"];
+
+/** Smaller type is better than a clause out of sight. A text that fits at no size scrolls. */
+export function fitText(scroller) {
+  for (const size of FONT_SIZES) {
+    scroller.style.fontSize = size;
+    if (scroller.scrollHeight <= scroller.clientHeight) return;
+  }
+  scroller.style.fontSize = FONT_SIZES[1];
+}
+
 export const kbd = (key) => h("kbd", { "aria-hidden": "true" }, key);
 
 /** A click does not take the focus, or the next Enter would press this button again instead of saving. */

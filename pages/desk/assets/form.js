@@ -18,8 +18,18 @@ export class Form {
     if (questions.length > 1) {
       this.keys.push(
         { keys: ["a"], help: `All six ${options[0].name}`, run: () => this.chooseFirstForAll() },
-        { keys: ["ArrowDown", "j"], help: "Next question", repeats: true, run: () => this.#point(this.#cursor + 1) },
-        { keys: ["ArrowUp", "k"], help: "Previous question", repeats: true, run: () => this.#point(this.#cursor - 1) },
+        {
+          keys: ["ArrowDown", "j"],
+          help: "Next question",
+          repeats: true,
+          run: () => this.#point(this.#cursor + 1),
+        },
+        {
+          keys: ["ArrowUp", "k"],
+          help: "Previous question",
+          repeats: true,
+          run: () => this.#point(this.#cursor - 1),
+        },
       );
     }
   }
@@ -91,7 +101,9 @@ export class Form {
     for (const row of this.rows) {
       const name = row.dataset.question;
       for (const choice of row.lastChild.children) {
-        const [chosen, right] = [this.draft.values[name], expected?.[name]].map((value) => value === choice.dataset.option);
+        const [chosen, right] = [this.draft.values[name], expected?.[name]].map(
+          (value) => value === choice.dataset.option,
+        );
         choice.setAttribute("aria-checked", chosen);
         choice.classList.toggle("expected", right && !chosen);
         choice.classList.toggle("missed", Boolean(expected) && chosen && !right);

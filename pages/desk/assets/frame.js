@@ -1,6 +1,6 @@
 // The desk's fixed parts: the bar above, the work area, and the note and buttons below.
 
-import { button, capital, fill, h } from "./dom.js";
+import { button, capital, h, update } from "./dom.js";
 
 const BOTTOM_MARGIN = 14;
 
@@ -25,16 +25,41 @@ export class Frame {
     this.undo = button("", "Undo", "Z", on.undo);
     this.skip = button("", "Skip", "S", on.skip);
     this.submit = button(".primary", "Save", "Enter", on.submit);
-    const all = form.questions.length > 1 && button("", `All ${form.options[0].name}`, "A", () => form.chooseFirstForAll());
-    this.work = h("div.work", { hidden: "" }, view.element, form.element, h("div.footer", null, this.note, this.undo, this.skip, all, this.submit));
+    const all =
+      form.questions.length > 1 &&
+      button("", `All ${form.options[0].name}`, "A", () => form.chooseFirstForAll());
+    this.work = h(
+      "div.work",
+      { hidden: "" },
+      view.element,
+      form.element,
+      h("div.footer", null, this.note, this.undo, this.skip, all, this.submit),
+    );
     const tools = [
       button(".quiet", "Practice", "P", on.practice),
       button(".quiet", "Codebook", "B", on.codebook),
       button(".quiet", "History", "H", on.history),
       button(".quiet", "Keys", "?", on.keys),
     ];
-    const bar = h("div.bar", null, h("h1", null, capital(desk)), this.progress, this.saving, h("span.spacer"), tools);
-    this.element = h("div.desk", { "data-desk": desk, tabindex: "-1" }, bar, this.alert, this.banner, this.work, this.idle, this.hint);
+    const bar = h(
+      "div.bar",
+      null,
+      h("h1", null, capital(desk)),
+      this.progress,
+      this.saving,
+      h("span.spacer"),
+      tools,
+    );
+    this.element = h(
+      "div.desk",
+      { "data-desk": desk, tabindex: "-1" },
+      bar,
+      this.alert,
+      this.banner,
+      this.work,
+      this.idle,
+      this.hint,
+    );
   }
 
   focus() {
@@ -54,7 +79,7 @@ export class Frame {
   }
 
   setBanner(element, ...children) {
-    fill(element, ...children).hidden = !element.firstChild;
+    update(element, ...children).hidden = !element.firstChild;
   }
 
   #noteKey(event, submit) {

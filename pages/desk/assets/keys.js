@@ -10,7 +10,8 @@ export const keyName = (key) => NAMES[key] ?? (key.length === 1 ? key.toUpperCas
 export function listen(bindings, signal) {
   const onKey = (event) => {
     const target = event.composedPath()[0];
-    if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || target.matches?.(TYPING)) return;
+    if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || target.matches?.(TYPING))
+      return;
     if (["Enter", " "].includes(event.key) && target.matches?.(PRESSABLE)) return;
     const binding = names(event)
       .map((name) => bindings().find(({ keys }) => keys.includes(name)))

@@ -25,8 +25,13 @@ export class Queue {
     const { hand, settings } = this.desk;
     if (!this.task || hand.counts?.done !== 0 || settings.get("practised")) return [];
     return [
-      h("span", null, h("b", null, "New here? "), "A short practice round explains the answers. Or simply begin."),
-      button("", "Practise", "P", () => this.desk.practise()),
+      h(
+        "span",
+        null,
+        h("b", null, "New here? "),
+        "A short practice round explains the answers. Or simply begin.",
+      ),
+      button("", "Start practice", "P", () => this.desk.practise()),
       button(".quiet", "No, thanks", null, () => this.desk.stopOfferingPractice()),
     ];
   }
@@ -44,7 +49,9 @@ export class Queue {
     desk.hand.finish(task, act);
     desk.onUndo(() => {
       desk.hand.reopen(task, act.action);
-      return act.action === "skip" ? "Skip taken back." : "Answer taken back. Save it again when it is right.";
+      return act.action === "skip"
+        ? "Skip taken back."
+        : "Answer taken back. Save it again when it is right.";
     });
   }
 }
@@ -57,7 +64,13 @@ export class Revision {
     const { values, note, turn = null, seconds } = answer;
     this.desk = desk;
     this.before = { action: "answer", values, note, turn, seconds };
-    this.task = newTask({ ticket, stamp, content, seconds: seconds ?? 0, draft: { values: { ...values }, note, turn } });
+    this.task = newTask({
+      ticket,
+      stamp,
+      content,
+      seconds: seconds ?? 0,
+      draft: { values: { ...values }, note, turn },
+    });
   }
 
   banner() {
@@ -104,7 +117,10 @@ export class Practice {
     const [lead, text] = this.expected
       ? [this.#isRight() ? "✓ Right. " : "✗ Not quite. ", this.task.explanation]
       : [place, "Answer as you would for real. Nothing here is recorded."];
-    return [h("span", { role: "status" }, h("b", null, lead), text), button("", "End practice", "Esc", () => this.desk.resume())];
+    return [
+      h("span", { role: "status" }, h("b", null, lead), text),
+      button("", "End practice", "Esc", () => this.desk.resume()),
+    ];
   }
 
   submit() {
@@ -114,10 +130,15 @@ export class Practice {
     } else if (this.#index + 1 < this.tasks.length) {
       this.expected = null;
       this.#index += 1;
-    } else this.desk.resume(`Practice is over, with ${this.#right} of ${this.tasks.length} right. Answers count from here on.`);
+    } else
+      this.desk.resume(
+        `Practice is over, with ${this.#right} of ${this.tasks.length} right. Answers count from here on.`,
+      );
   }
 
   #isRight() {
-    return Object.entries(this.task.expected).every(([name, value]) => this.task.draft.values[name] === value);
+    return Object.entries(this.task.expected).every(
+      ([name, value]) => this.task.draft.values[name] === value,
+    );
   }
 }

@@ -39,7 +39,11 @@ class Outbox extends EventTarget {
 
   /** The stamp rises past all that this browser and the server know of, whatever the clock says. */
   add(task, fields) {
-    const act = { ...fields, ticket: task.ticket, stamp: Math.max(Date.now(), this.#clock + 1, task.stamp + 1) };
+    const act = {
+      ...fields,
+      ticket: task.ticket,
+      stamp: Math.max(Date.now(), this.#clock + 1, task.stamp + 1),
+    };
     const name = `${act.stamp}/${act.ticket}`;
     if (!this.store.set(name, act)) this.durable = false;
     this.#remember(name, act);

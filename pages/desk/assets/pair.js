@@ -1,8 +1,9 @@
 // The Certify view: two policies with their differences marked, side by side or clause by clause.
 
-import { button, fill, h } from "./dom.js";
+import { button, fill, fitText, h } from "./dom.js";
 
-const FONT_SIZES = ["15.5px", "14.5px", "13.5px", "12.5px"];
+// Moves are named by letter, since policies number their rules.
+const letter = (move) => String.fromCharCode(65 + ((move - 1) % 26));
 
 export class PairView {
   #aligned = false;
@@ -11,7 +12,10 @@ export class PairView {
     this.base = h("div.text", { dir: "auto", "data-side": "base" });
     this.rewrite = h("div.text", { dir: "auto", "data-side": "rewrite" });
     this.rows = h("div.rows");
-    this.body = h("div.scroll", { onmouseover: (event) => this.#link(event), onmouseout: () => this.#link({}) });
+    this.body = h("div.scroll", {
+      onmouseover: (event) => this.#link(event),
+      onmouseout: () => this.#link({}),
+    });
     this.alignButton = button(".quiet", "Align clauses", "V", () => this.toggleAligned());
     this.marksButton = button(".quiet", "Hide marks", "M", () => this.toggleMarks());
     this.element = h(
@@ -31,18 +35,22 @@ export class PairView {
     this.task = task;
     const [base, rewrite] = [clauses(task.content.base), clauses(task.content.rewrite)];
     if (this.#aligned) fill(this.body, fill(this.rows, alignedRows(base, rewrite)));
-    else fill(this.body, h("div.columns", null, fill(this.base, [...base.values()]), fill(this.rewrite, [...rewrite.values()])));
+    else
+      fill(
+        this.body,
+        h(
+          "div.columns",
+          null,
+          fill(this.base, [...base.values()]),
+          fill(this.rewrite, [...rewrite.values()]),
+        ),
+      );
     this.body.scrollTop = 0;
     this.fit();
   }
 
-  /** Smaller type is better than a clause out of sight. */
   fit() {
-    for (const size of FONT_SIZES) {
-      this.body.style.fontSize = size;
-      if (this.body.scrollHeight <= this.body.clientHeight) return;
-    }
-    this.body.style.fontSize = FONT_SIZES[1];
+    fitText(this.body);
   }
 
   toggleAligned() {
@@ -69,31 +77,38 @@ export class PairView {
 /** An element for each clause, by row, in the text's own order. */
 function clauses(pieces) {
   const found = new Map();
-  const numbered = new Set();
+  const named = new Set();
   for (const [text, change, row, move, cue] of pieces) {
     if (!found.has(row)) found.set(row, h("span.clause", { "data-row": row }));
     const words = text.trimEnd();
     if (change === "same" || !words) found.get(row).append(text);
     else {
-      const attributes = { "data-cue": cue, "data-move": move || null, "data-number": move > 0 && !numbered.has(move) && move };
+      const attributes = {
+        "data-cue": cue,
+        "data-move": move || null,
+        "data-letter": move > 0 && !named.has(move) && letter(move),
+      };
       found.get(row).append(h(`mark.${change}`, attributes, words), text.slice(words.length));
-      numbered.add(move);
+      named.add(move);
     }
   }
   return found;
 }
 
 function alignedRows(base, rewrite) {
-  const side = (name, clause) => h("div.text", { dir: "auto", "data-side": name }, clause ?? h("i", null, "no matching clause"));
+  const side = (name, clause) =>
+    h("div.text", { dir: "auto", "data-side": name }, clause ?? h("i", null, "no matching clause"));
   const rows = [...new Set([...base.keys(), ...rewrite.keys()])];
-  return rows.map((row) => h("div.columns", null, side("base", base.get(row)), side("rewrite", rewrite.get(row))));
+  return rows.map((row) =>
+    h("div.columns", null, side("base", base.get(row)), side("rewrite", rewrite.get(row))),
+  );
 }
 
 function legend() {
   return [
     h("span", { "data-side": "base" }, h("mark.changed", null, "only in the base")),
     h("span", { "data-side": "rewrite" }, h("mark.changed", null, "only in the rewrite")),
-    h("span", null, h("mark.moved", { "data-number": 1 }, "moved")),
+    h("span", null, h("mark.moved", { "data-letter": "A" }, "moved")),
     h("span", null, "Marks show where to look, not what to answer."),
   ];
 }

@@ -22,7 +22,13 @@ export class Sheet {
     if (this.isOpen && this.name === name) return this.close();
     this.name = name;
     const body = h("div.scroll", { tabindex: "-1" });
-    const head = h("div.heads", null, h("h1", null, name), h("span.spacer"), button(".quiet", "Close", "Esc", () => this.close()));
+    const head = h(
+      "div.heads",
+      null,
+      h("h1", null, name),
+      h("span.spacer"),
+      button(".quiet", "Close", "Esc", () => this.close()),
+    );
     fill(this.element, head, body).setAttribute("aria-label", name);
     this.element.dataset.name = name;
     if (!this.isOpen) this.element.showModal();
@@ -44,14 +50,29 @@ export class Sheet {
 }
 
 export function drawKeys(body, groups) {
-  const line = ({ keys, help }) => h("div.shortcut", null, h("span", null, help), h("span", null, keys.map((key) => h("kbd", null, keyName(key)))));
-  const sections = Object.entries(groups).map(([title, bindings]) => h("section", null, h("h2", null, title), bindings.map(line)));
-  const saving = "Answers are kept in this browser until the server has them, so a refresh or a lost connection costs nothing.";
+  const line = ({ keys, help }) =>
+    h(
+      "div.shortcut",
+      null,
+      h("span", null, help),
+      h(
+        "span",
+        null,
+        keys.map((key) => h("kbd", null, keyName(key))),
+      ),
+    );
+  const sections = Object.entries(groups).map(([title, bindings]) =>
+    h("section", null, h("h2", null, title), bindings.map(line)),
+  );
+  const saving =
+    "Answers are kept in this browser until the server has them, so a refresh or a lost connection costs nothing.";
   fill(body, h("div.shortcuts", null, sections), h("p.muted", null, saving));
 }
 
 export function drawCodebook(body, { questions, options, advice }) {
-  const headings = options.map(({ name, meaning }) => h("th", null, capital(name), h("div.muted", null, meaning)));
+  const headings = options.map(({ name, meaning }) =>
+    h("th", null, capital(name), h("div.muted", null, meaning)),
+  );
   const rows = questions.map(({ title, question, policy, examples }) =>
     h(
       "tr",
@@ -60,7 +81,11 @@ export function drawCodebook(body, { questions, options, advice }) {
       [policy, ...examples].map((text) => h("td", null, text)),
     ),
   );
-  fill(body, h("p", null, advice), h("table", null, h("tr", null, h("th"), h("th", null, "If the policy says"), headings), rows));
+  fill(
+    body,
+    h("p", null, advice),
+    h("table", null, h("tr", null, h("th"), h("th", null, "If the policy says"), headings), rows),
+  );
 }
 
 export async function drawHistory(body, { call, outbox, codebook, onPick }) {
@@ -74,8 +99,11 @@ export async function drawHistory(body, { call, outbox, codebook, onPick }) {
       list.querySelector(".older")?.remove();
       list.append(...rows, more ? button(".older", "Show older answers", null, load) : "");
       rows[0]?.focus();
-      status.textContent = list.querySelector(".entry") ? "Your answers, the latest first. Open one to revise it." : "You have given no answers here yet.";
-      if (outbox.pending.size) status.append(` Not saved yet, so not listed: ${plural(outbox.pending.size, "change")}.`);
+      status.textContent = list.querySelector(".entry")
+        ? "Your answers, the latest first. Open one to revise it."
+        : "You have given no answers here yet.";
+      if (outbox.pending.size)
+        status.append(` Not saved yet, so not listed: ${plural(outbox.pending.size, "change")}.`);
     } catch (error) {
       status.textContent = error.message;
     }
@@ -87,11 +115,17 @@ export async function drawHistory(body, { call, outbox, codebook, onPick }) {
 function historyRow({ ticket, preview, answer }, { questions, options }, onPick) {
   const given = questions.map(({ name, title }) => [title, answer.values[name]]);
   const changed = given.filter(([, value]) => value !== options[0].name).map((pair) => pair.join(" "));
-  const summary = questions.length === 1 ? capital(given[0][1]) : changed.join(", ") || `All ${options[0].name}`;
+  const summary =
+    questions.length === 1 ? capital(given[0][1]) : changed.join(", ") || `All ${options[0].name}`;
   return h(
     "button.entry",
     { type: "button", onclick: () => onPick(ticket) },
     h("b", null, summary),
-    h("span", null, h("span.preview", null, preview), answer.note && h("span.preview.muted", null, `Note: ${answer.note}`)),
+    h(
+      "span",
+      null,
+      h("span.preview", null, preview),
+      answer.note && h("span.preview.muted", null, `Note: ${answer.note}`),
+    ),
   );
 }

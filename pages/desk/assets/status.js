@@ -1,6 +1,6 @@
 // Words for the state of things: progress, saving, and why there is nothing to do.
 
-import { button, fill, h, plural } from "./dom.js";
+import { button, fill, h, plural, update } from "./dom.js";
 
 export function drawProgress(element, counts) {
   if (!counts) return fill(element);
@@ -8,7 +8,10 @@ export function drawProgress(element, counts) {
   const parts = [`${done.toLocaleString("en")} done`];
   if (left) parts.push(`${left.toLocaleString("en")} left`);
   if (skipped) parts.push(`${skipped.toLocaleString("en")} skipped`);
-  const bar = left !== null && done + left > 0 && h("progress", { max: done + left, value: done, "aria-label": "Progress" });
+  const bar =
+    left !== null &&
+    done + left > 0 &&
+    h("progress", { max: done + left, value: done, "aria-label": "Progress" });
   return fill(element, bar, parts.join(" · "));
 }
 
@@ -30,7 +33,8 @@ export function savingProblem({ pending, problem, durable }) {
 
 export function drawIdle(element, { hand, outbox, desk, researcher, onRecall, onHistory }) {
   const { counts, problem, exhausted } = hand;
-  const say = (title, text, ...actions) => fill(element, h("h1", null, title), h("p.muted", null, text), h("div.actions", null, actions));
+  const say = (title, text, ...actions) =>
+    update(element, h("h1", null, title), h("p.muted", null, text), h("div.actions", null, actions));
   if (problem) return say("No tasks could be loaded", `${problem} This page keeps trying.`);
   if (!counts || !exhausted || outbox.pending.size) return say(outbox.pending.size ? "Saving…" : "Loading…");
   if (counts.paused) return say("Your queue is paused", "Ask the study's researcher about it.");
@@ -40,13 +44,26 @@ export function drawIdle(element, { hand, outbox, desk, researcher, onRecall, on
     return say("Only what you skipped is left", "Others can take those tasks meanwhile.", recall, review);
   }
   if (counts.with_others) {
-    return say("The rest is with other raters", "Whatever they leave unfinished will turn up here by itself.", review);
+    return say(
+      "The rest is with other raters",
+      "Whatever they leave unfinished will turn up here by itself.",
+      review,
+    );
   }
-  if (counts.done) return say("You are all done", `You gave ${plural(counts.done, "answer")}. New tasks will turn up here by themselves.`, review);
-  return say(`Nothing to ${desk} now`, researcher ? WHAT_IS_NEEDED[desk] : "New tasks will turn up here by themselves.");
+  if (counts.done)
+    return say(
+      "You are all done",
+      `You gave ${plural(counts.done, "answer")}. New tasks will turn up here by themselves.`,
+      review,
+    );
+  return say(
+    `Nothing to ${desk} now`,
+    researcher ? WHAT_IS_NEEDED[desk] : "New tasks will turn up here by themselves.",
+  );
 }
 
 const WHAT_IS_NEEDED = {
-  certify: "Add rewrites on the Rewrites page. Those that you wrote yourself go to other raters, whom the owner invites on the Team page.",
+  certify:
+    "Add rewrites on the Rewrites page. Those that you wrote yourself go to other raters, whom the owner invites on the Team page.",
   label: "Items that still need labels turn up here. Add items and a base policy on the Study page.",
 };

@@ -1,6 +1,6 @@
 // The Label view: the turns of a run, beside the policy that it is weighed against.
 
-import { button, fill, h, plural } from "./dom.js";
+import { button, fill, fitText, h, plural } from "./dom.js";
 
 const FOLD_CHARACTERS = 900;
 const FOLD_LINES = 10;
@@ -17,10 +17,22 @@ export class TrajectoryView {
     this.size = h("span.muted");
     this.unfoldButton = button(".quiet", "Unfold all", "E", () => this.unfoldAll());
     this.policy = h("div.text", { dir: "auto" });
-    const head = h("div.heads", null, h("h2", null, "Trajectory"), this.size, h("span.spacer"), this.unfoldButton);
+    const head = h(
+      "div.heads",
+      null,
+      h("h2", null, "Trajectory"),
+      this.size,
+      h("span.spacer"),
+      this.unfoldButton,
+    );
     this.element = [
       h("div.card.trajectory", null, head, this.body),
-      h("div.card.policy", null, h("div.heads", null, h("h2", null, "Policy")), h("div.scroll", null, this.policy)),
+      h(
+        "div.card.policy",
+        null,
+        h("div.heads", null, h("h2", null, "Policy")),
+        h("div.scroll", null, this.policy),
+      ),
     ];
     this.keys = [
       { keys: ["ArrowDown", "j"], help: "Next turn", repeats: true, run: () => this.#move(1) },
@@ -34,7 +46,10 @@ export class TrajectoryView {
     this.task = task;
     const { policy, turns } = task.content;
     // Left alone when it is the same, so that it stays scrolled to where the rater put it.
-    if (this.policy.textContent !== policy) this.policy.textContent = policy;
+    if (this.policy.textContent !== policy) {
+      this.policy.textContent = policy;
+      this.fit();
+    }
     this.#cursor = -1;
     this.#turns = turns.map((turn, index) => this.#turn(turn, index));
     fill(this.body, this.#turns, h("div.end", null, "End of the run"));
@@ -44,7 +59,9 @@ export class TrajectoryView {
     this.#showDecisive();
   }
 
-  fit() {}
+  fit() {
+    fitText(this.policy.parentElement);
+  }
 
   unfoldAll() {
     for (const unfold of this.body.querySelectorAll(".unfold")) unfold.click();
@@ -64,7 +81,13 @@ export class TrajectoryView {
       "article.turn",
       { "data-role": role },
       h("div.who", null, h("span.number", null, String(index + 1)), role === "other" ? "Text" : heading),
-      h("div.said", null, body, shown !== text && button(".unfold", `Show ${plural(text.length - shown.length, "more character")}`, null, unfold)),
+      h(
+        "div.said",
+        null,
+        body,
+        shown !== text &&
+          button(".unfold", `Show ${plural(text.length - shown.length, "more character")}`, null, unfold),
+      ),
       decide,
     );
   }
