@@ -9,7 +9,7 @@ from sqlmodel import Session, col, select
 
 from annotation import ambiguity, answers, certification, standing
 from annotation.scope import Role, Scope, requires
-from db.bulk import frame, storable
+from db.bulk import storable
 from db.errors import EvenhandError
 from db.tables.core import Event, Gold, Item, Label, Policy, Rater, Rating, Study
 from metrics.terms import AMBIGUOUS, BASE, DIMENSIONS, GOLD_LABELS, LABELS, PRESERVED, REJECTED
@@ -179,12 +179,11 @@ def log_length(scope: Scope) -> int:
 
 
 @requires(Role.ADJUDICATOR)
-def audit_log(scope: Scope, offset: int = 0, limit: int = 50) -> pd.DataFrame:
-    """created_at, actor, action and detail, newest first."""
-    query = select(col(Event.created_at), col(Event.actor), col(Event.action), col(Event.detail))
-    query = query.where(col(Event.study_id) == scope.study_id).order_by(col(Event.id).desc())
+def audit_log(scope: Scope, offset: int = 0, limit: int = 50) -> list[Event]:
+    """Newest first."""
+    query = select(Event).where(col(Event.study_id) == scope.study_id).order_by(col(Event.id).desc())
     with scope.read() as session:
-        return frame(session, query.offset(offset).limit(limit))
+        return list(session.exec(query.offset(offset).limit(limit)))
 
 
 def labels_on(session: Session, study: Study, item_id: int) -> list[GivenLabel]:

@@ -52,15 +52,15 @@ def _items(scope: Scope) -> None:
     with left:
         st.markdown(f"**Item {widgets.plain(item.key)}**")
         reading.trajectory(item.text, item.labels)
-        if item.policy:
-            with st.expander("Base policy"):
-                reading.policy(item.policy)
     with right:
         st.markdown("**Labels**")
         if not item.labels:
             st.caption("Nobody has labelled this item. Its dataset marks it as ambiguous.")
         _abreast([partial(_label, scope, label) for label in item.labels])
         _gold(scope, item)
+        if item.policy:
+            st.markdown("**Base policy**")
+            reading.policy(item.policy)
 
 
 def _label(scope: Scope, label: GivenLabel) -> None:
@@ -151,10 +151,14 @@ def _log(scope: Scope) -> None:
         st.info("Nothing is logged yet. Gold verdicts, voids, settings and changes to the team show here.")
         return
     events = adjudication.audit_log(scope, *widgets.pager(total, "log.page", 50))
-    columns = {
-        "created_at": st.column_config.DatetimeColumn("When (UTC)", format="YYYY-MM-DD HH:mm:ss"),
-        "actor": "Who",
-        "action": "Did",
-        "detail": st.column_config.TextColumn("What and why", width="large"),
-    }
-    st.dataframe(events, column_config=columns, hide_index=True, height="content")
+    reading.table(
+        [
+            {
+                "When (UTC)": f"{e.created_at:%Y-%m-%d %H:%M:%S}",
+                "Who": e.actor,
+                "Did": e.action,
+                "Detail": e.detail,
+            }
+            for e in events
+        ]
+    )

@@ -5,8 +5,8 @@ from typing import Any
 
 import streamlit as st
 
-from judging.cards.render.sections import Rows, Section
-from pages import widgets
+from judging.cards.render.sections import Section
+from pages import reading, widgets
 
 
 def choice(label: str, options: Mapping[str, str] | Sequence[str], name: str, **layout: Any) -> str:
@@ -42,18 +42,15 @@ def step_to(key: str, place: int) -> None:
 
 
 def heading(title: str, text: str) -> None:
-    st.markdown(f"##### {widgets.plain(title)}")
-    st.caption(widgets.plain(text))
-
-
-def table(rows: Rows) -> None:
-    st.dataframe(rows, hide_index=True, height="content")
+    with st.container(gap=None):
+        st.subheader(widgets.plain(title), anchor=False)
+        st.caption(widgets.plain(text))
 
 
 def section(found: Section) -> None:
     """A section that has no chart."""
     heading(found.title, found.text)
     if found.rows:
-        table(found.rows)
+        reading.table(found.rows)
     for note in found.notes:
         st.caption(widgets.plain(note))

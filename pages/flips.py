@@ -54,7 +54,7 @@ def render(scope: Scope) -> None:
         st.markdown(_summary(row))
     found = flips.case(scope, run, int(row["item_id"]), int(row["before_id"]), int(row["after_id"]))
     _case(found, row)
-    if row["flip_class"] == UNJUSTIFIED:
+    if row["flip_class"] in (UNJUSTIFIED, UNDETERMINED):
         st.divider()
         probe.render(scope, run, found.sides[-1].policy_id)
 

@@ -42,7 +42,7 @@ def _totals(found: Quality) -> None:
 
 def _raters(raters: list[RaterQuality]) -> Section:
     rows = [
-        {"Rater": rater.name + (" (model)" if rater.kind == MODEL else ""), "Work": _standing(rater)}
+        {"Rater": rater.name + (" (model)" if rater.kind == MODEL else ""), "Status": _standing(rater)}
         | _work(rater.ratings, "Ratings", "rating")
         | {"Checks caught": _share(rater.checks_caught), "T3/T5 changed": _share(rater.near_seen_as_changed)}
         | _work(rater.labels, "Labels", "label")
@@ -59,7 +59,7 @@ def _raters(raters: list[RaterQuality]) -> Section:
 def _work(work: Work, heading: str, noun: str) -> dict[str, str]:
     return {
         heading: f"{work.done:,}",
-        f"Time a {noun}": NONE if work.median_seconds is None else f"{work.median_seconds:,.1f} s",
+        f"Time per {noun}": NONE if work.median_seconds is None else f"{work.median_seconds:,.1f} s",
         f"{heading} agree": _rate(work.agreed),
     }
 

@@ -17,8 +17,7 @@ PREVIEW = 240
 # Colours are translucent, so that they suit the light and the dark theme.
 _STYLE = """<style>
 .eh-text { white-space: pre-wrap; overflow-wrap: anywhere; font-size: .9rem; line-height: 1.5; }
-.eh-head { font-size: .72rem; font-weight: 600; letter-spacing: .05em; text-transform: uppercase;
-  opacity: .7; }
+.eh-head { font-size: .78rem; font-weight: 600; opacity: .7; }
 .eh-turns { max-height: 34rem; overflow-y: auto; }
 .eh-turn { margin-bottom: .4rem; padding: .4rem .7rem; border-left: 3px solid #8a94a3;
   border-radius: .3rem; background: #8a94a314; }
@@ -35,6 +34,12 @@ _STYLE = """<style>
 .eh-side del { background: #d6483c33; text-decoration: line-through; }
 .eh-side ins { background: #2a9d6f3d; text-decoration: underline; }
 .eh-moved { border-bottom: 2px dotted #3b78c3; }
+.eh-table { overflow-x: auto; }
+.eh-table table { width: 100%; border-collapse: collapse; font-size: .85rem;
+  font-variant-numeric: tabular-nums; }
+.eh-table th, .eh-table td { max-width: 34rem; padding: .35rem .6rem; border-bottom: 1px solid #8a94a340;
+  text-align: left; vertical-align: top; white-space: pre-wrap; overflow-wrap: break-word; }
+.eh-table th { font-weight: 600; opacity: .7; }
 .eh-key { margin-top: .3rem; font-size: .75rem; opacity: .7; }
 </style>"""
 _BASE_MARKS = {"changed": "<del>{}</del>", "moved": '<span class="eh-moved">{}</span>', "same": "{}"}
@@ -71,6 +76,14 @@ def policy_diff(base: str, rewrite: str, titles: Sequence[str] = ("Base policy",
             _side(titles[1], compared.rewrite, _REWRITE_MARKS),
         )
     )
+
+
+def table(rows: Sequence[Mapping[str, str]]) -> None:
+    """A short table whose cells wrap, where st.dataframe would cut them off."""
+    head = Markup().join(Markup("<th>{}</th>").format(name) for name in rows[0])
+    lines = [Markup().join(Markup("<td>{}</td>").format(cell) for cell in row.values()) for row in rows]
+    body = Markup().join(Markup("<tr>{}</tr>").format(line) for line in [head, *lines])
+    _show(Markup('<div class="eh-table"><table>{}</table></div>').format(body))
 
 
 def label(given: GivenLabel) -> None:

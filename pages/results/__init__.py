@@ -22,9 +22,9 @@ def render(scope: Scope) -> None:
         widgets.link("runs", "Start a run :material/arrow_forward:")
         return
     with st.container(horizontal=True, vertical_alignment="center"):
-        run = browsing.choice("Run", runs, "run", label_visibility="collapsed", width=280)
+        run = browsing.choice("Run", runs, "run", label_visibility="collapsed", width=200)
         moment = _moment(scope, run)
-        st.space("stretch")
+        byline = st.container(width="stretch")
         buttons = st.container(horizontal=True, width="content")
     with buttons:
         weights = actions.weights(disabled=moment != _LIVE)
@@ -39,7 +39,7 @@ def render(scope: Scope) -> None:
         actions.freeze_or_check(scope, card)
         actions.downloads(card)
 
-    st.caption(widgets.plain(headline.byline(card)))
+    byline.caption(widgets.plain(headline.byline(card)))
     st.html(formats.headline_html(card))
     _next_step(card)
     figures.render(scope, card)
@@ -50,7 +50,7 @@ def _moment(scope: Scope, run: str) -> str:
     if not kept:
         return _LIVE
     return browsing.choice(
-        "Moment", {_LIVE: "Live"} | kept, "frozen", label_visibility="collapsed", width=220
+        "Moment", {_LIVE: "Live"} | kept, "frozen", label_visibility="collapsed", width=200
     )
 
 
@@ -60,4 +60,4 @@ def _next_step(card: Card) -> None:
             st.caption("This card no longer moves. Links to flips show the study as it is now.")
             return
         for step in headline.steps(card):
-            widgets.link(step.page, f":material/arrow_forward: {widgets.plain(step.text)}")
+            widgets.link(step.page, f"{widgets.plain(step.text)} :material/arrow_forward:")

@@ -12,18 +12,23 @@ from judging.cards.render import formats
 from metrics.score import PAPER_WEIGHTS, Weights
 from pages import widgets
 
+_WEIGHTS = "results.weights"
 _WEIGHT_NAMES = {"delta_flip": "Δ_flip", "r_dir": "1 − R_dir", "u_rate": "U_rate", "scale": "Scale"}
 
 
 def weights(disabled: bool) -> Weights:
+    """They last for the session, across visits to other pages."""
+    # A closed popover never hears of a value set through the session state, so a reset makes new inputs.
+    resets, kept = st.session_state.get(_WEIGHTS, (0, asdict(PAPER_WEIGHTS)))
     with st.popover("Weights", icon=":material/tune:", disabled=disabled):
         st.caption("PIS = 1 − scale × the weighted sum of the three shortfalls.")
-        chosen = {}
-        for name, default in asdict(PAPER_WEIGHTS).items():
-            key, step = f"weight.{name}", 0.5 if name == "scale" else 0.05
-            st.session_state.setdefault(key, default)
-            chosen[name] = st.number_input(_WEIGHT_NAMES[name], 0.0, 100.0, step=step, key=key)
-        st.button("Use the paper's weights", on_click=_reset_weights)
+        chosen = {
+            name: st.number_input(label, 0.0, 100.0, kept[name], 0.05, key=f"weight.{resets}.{name}")
+            for name, label in _WEIGHT_NAMES.items()
+        }
+        st.session_state[_WEIGHTS] = resets, chosen
+        paper = {_WEIGHTS: (resets + 1, asdict(PAPER_WEIGHTS))}
+        st.button("Use the paper's weights", on_click=st.session_state.update, args=(paper,))
     return service.checked_weights(**chosen)
 
 
@@ -51,7 +56,3 @@ def downloads(card: Card) -> None:
             widgets.download(
                 kind.title, partial(kind.write, card), f"{stem}.{kind.extension}", width="stretch"
             )
-
-
-def _reset_weights() -> None:
-    st.session_state.update({f"weight.{name}": value for name, value in asdict(PAPER_WEIGHTS).items()})

@@ -11,7 +11,7 @@ from judging.cards.model import Card
 from judging.cards.render import charts, provenance, sections
 from judging.cards.render.sections import Section
 from metrics.terms import CERTIFIED, CLEAR, IRRELEVANT
-from pages import browsing, widgets
+from pages import browsing, reading, widgets
 
 # Where the link under each chart leads. A click on a mark narrows that further.
 _LINKS: dict[str, tuple[str, dict[str, str]]] = {
@@ -80,7 +80,7 @@ def _score(scope: Scope, card: Card) -> None:
     with left:
         browsing.section(sections.deductions(card))
         if card.notes:
-            st.markdown("##### Limits of this card")
+            st.subheader("Limits of this card", anchor=False)
             st.markdown("\n".join(f"- {widgets.plain(note)}" for note in card.notes))
     with right:
         browsing.section(sections.published(card))
@@ -114,16 +114,20 @@ def _figure(card: Card, section: Section, chart: charts.Chart | None = None) -> 
     if not section.rows or section.key not in charts.BY_SECTION:
         browsing.section(section)
         return
-    browsing.heading(section.title, section.text)
-    chart = chart or charts.BY_SECTION[section.key](card)
-    if section.key == "history":
+    with st.container(gap="xxsmall"):
+        browsing.heading(section.title, section.text)
+        _chart(card, section.key, chart or charts.BY_SECTION[section.key](card))
+        label, query = _LINKS[section.key]
+        with st.container(horizontal=True, vertical_alignment="center"):
+            widgets.link("flips", label, run=card.run, **query)
+            with st.popover("Table", icon=":material/table:", type="tertiary"):
+                reading.table(section.rows)
+
+
+def _chart(card: Card, key: str, chart: charts.Chart) -> None:
+    if key == "history":
         st.altair_chart(chart, width="stretch")
-    else:
-        event = st.altair_chart(chart, width="stretch", on_select="rerun", key=f"chart.{section.key}")
-        for mark in event["selection"][charts.PICK]:
-            widgets.go("flips", run=card.run, **dict(parse_qsl(mark["flips"])))
-    label, query = _LINKS[section.key]
-    with st.container(horizontal=True, vertical_alignment="center"):
-        widgets.link("flips", f":material/swap_horiz: {label}", run=card.run, **query)
-        with st.popover("Table", icon=":material/table:", type="tertiary"):
-            st.dataframe(section.rows, hide_index=True, height="content", width="content")
+        return
+    event = st.altair_chart(chart, width="stretch", on_select="rerun", key=f"chart.{key}")
+    for mark in event["selection"][charts.PICK]:
+        widgets.go("flips", run=card.run, **dict(parse_qsl(mark["flips"])))

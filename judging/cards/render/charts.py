@@ -18,6 +18,7 @@ from metrics.slices import Slice
 from metrics.terms import AMBIGUOUS, CERTIFIED, CLEAR, EQUIVALENT, IRRELEVANT, THRESHOLD
 
 PICK = "pick"
+MAX_LABEL = 36
 RED, AMBER, BLUE, GREY = "#d1495b", "#e9a23b", "#1f6fb2", "#8a94a3"
 _PERCENT = alt.Axis(format="%", tickCount=5)
 _POINTS = alt.Axis(labelExpr="format(100 * datum.value, '~g')", tickCount=6)
@@ -33,7 +34,7 @@ def split(card: Card) -> Chart:
         _row(f"{name.capitalize()} ({counts[name]:,})", counts[name], meaning, colour, show=name)
         for (name, meaning), colour in zip(FLIP_MEANINGS.items(), (RED, AMBER, BLUE), strict=True)
     ]
-    return _bars(rows, alt.X("value:Q", title="Flips", axis=_whole(card.flips.total)), height=190)
+    return _bars(rows, alt.X("value:Q", title="Flips", axis=_whole(card.flips.total)), height=210)
 
 
 def history(card: Card) -> Chart:
@@ -51,7 +52,7 @@ def history(card: Card) -> Chart:
         base.mark_line(interpolate="step-after", color=colour).encode(y=f"{end}:Q")
         for end, colour in (("low", RED), ("high", AMBER))
     )
-    return alt.LayerChart(layer=[band, high, low], height=190)
+    return alt.LayerChart(layer=[band, high, low], height=210)
 
 
 def delta(card: Card) -> Chart:
@@ -85,8 +86,8 @@ def heat_map(slices: Sequence[Slice], column: str = "dataset") -> Chart:
             column=column,
             group=part.value,
         )
-        | {"kind": kind}
-        for part in slices
+        | {"kind": kind, "line": f"{number:03}{_shortened(part.value)}"}
+        for number, part in enumerate(slices)
         for kind in kinds
         if kind in part.delta_flip
     ]
@@ -96,9 +97,10 @@ def heat_map(slices: Sequence[Slice], column: str = "dataset") -> Chart:
             "kind:N",
             title=None,
             sort=kinds,
-            axis=alt.Axis(orient="top", labelAngle=0, ticks=False, domain=False),
+            axis=alt.Axis(orient="top", labelAngle=0, labelFlush=False, ticks=False, domain=False),
         ),
-        y=_names(),
+        # The number keeps two long names apart when they are shortened alike.
+        y=_names("line", labelExpr="slice(datum.value, 3)"),
         tooltip=_TOOLTIP,
     )
     # Light enough at both ends for dark text, on either theme.
@@ -198,9 +200,15 @@ def _whole(most: int) -> alt.Axis:
     return alt.Axis(format=",d", tickCount=max(1, min(most // 2, 6)), tickMinStep=1)
 
 
-def _names() -> alt.Y:
-    axis = alt.Axis(labelLimit=220, ticks=False, domain=False, labelPadding=8, labelOverlap=False)
-    return alt.Y("name:N", title=None, sort=None, axis=axis)
+def _shortened(name: str) -> str:
+    return name if len(name) <= MAX_LABEL else f"{name[: MAX_LABEL - 1]}…"
+
+
+def _names(field: str = "name", **more: Any) -> alt.Y:
+    axis = alt.Axis(
+        labelLimit=0, ticks=False, domain=False, labelPadding=8, labelOverlap=False, labelFlush=False, **more
+    )
+    return alt.Y(f"{field}:N", title=None, sort=None, axis=axis)
 
 
 def _pickable(chart: alt.Chart) -> alt.Chart:
@@ -215,7 +223,7 @@ def _marks(rows: list[Row]) -> alt.Chart:
 
 def _bars(rows: list[Row], x: alt.X, height: int | None = None) -> Chart:
     bars = _marks(rows).mark_bar(cursor="pointer", cornerRadiusEnd=3, height=alt.RelativeBandSize(0.7))
-    return _pickable(bars.encode(x=x)).properties(height=height or 28 * len(rows) + 60)
+    return _pickable(bars.encode(x=x)).properties(height=height or 28 * len(rows) + 80)
 
 
 def _dots(rows: list[Row], x: alt.X) -> Chart:
@@ -223,4 +231,4 @@ def _dots(rows: list[Row], x: alt.X) -> Chart:
     whiskers = _marks(rows).mark_rule(strokeWidth=6, strokeCap="round", opacity=0.3, cursor="pointer")
     dots = _marks(rows).mark_circle(size=130, opacity=1, cursor="pointer").encode(x=x)
     layers = [_pickable(dots), whiskers.encode(x="low:Q", x2="high:Q"), zero]
-    return alt.LayerChart(layer=layers, height=30 * len(rows) + 60)
+    return alt.LayerChart(layer=layers, height=30 * len(rows) + 80)

@@ -8,11 +8,10 @@ from typing import NamedTuple
 from db.errors import EvenhandError
 from judging.cards.model import Card
 from judging.cards.render import headline, provenance, sections
-from judging.cards.render.document import render_page
+from judging.cards.render.document import one_line, render_page
 from judging.cards.render.sections import Rows, Section
 
 WIDTH = 100
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 # An underscore inside a word, as in U_rate, is no emphasis.
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|#&~$]|(?<![^\W_])_|_(?![^\W_])|:(?=//|[\w+-]+:)")
 
@@ -65,7 +64,7 @@ def _gauge_title(gauge: headline.Gauge) -> str:
 
 
 def _text(card: Card) -> str:
-    blocks = [_line(f"Judge Card: {card.run}") + "\n" + _wrap(headline.byline(card))]
+    blocks = [one_line(f"Judge Card: {card.run}") + "\n" + _wrap(headline.byline(card))]
     blocks += [
         f"{_gauge_title(gauge)}\n{_wrap(f'{gauge.meaning} {gauge.sampling}', '  ')}"
         for gauge in headline.gauges(card)
@@ -116,13 +115,8 @@ def _html(card: Card) -> str:
     )
 
 
-def _line(text: str) -> str:
-    """A dataset's name must not break a row or steer the terminal."""
-    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
-
-
 def _wrap(text: str, indent: str = "") -> str:
-    return textwrap.fill(_line(text), WIDTH, initial_indent=indent, subsequent_indent=" " * len(indent))
+    return textwrap.fill(one_line(text), WIDTH, initial_indent=indent, subsequent_indent=" " * len(indent))
 
 
 def _cells(rows: Rows) -> list[list[str]]:
@@ -130,13 +124,13 @@ def _cells(rows: Rows) -> list[list[str]]:
 
 
 def _columns(cells: list[list[str]]) -> list[str]:
-    cells = [[_line(cell) for cell in row] for row in cells]
+    cells = [[one_line(cell) for cell in row] for row in cells]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
 
 
 def _escaped(text: str) -> str:
-    return _MARKDOWN.sub(r"\\\g<0>", _line(text))
+    return _MARKDOWN.sub(r"\\\g<0>", one_line(text))
 
 
 def _pipe_table(rows: Rows) -> str:

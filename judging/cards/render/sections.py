@@ -67,9 +67,7 @@ def split(card: Card) -> Section:
         if card.flips.total
     ]
     kinds = ", ".join(kind for kind in card.design.counted_kinds if kind != IRRELEVANT) or "no kind yet"
-    text = (
-        f"A flip is a verdict that changes when the policy is rewritten. U_rate counts those under {kinds}."
-    )
+    text = f"A flip is a verdict that changes when the policy is rewritten. Counted: {kinds}."
     return Section("split", "Why verdicts flipped", text, rows)
 
 
@@ -143,7 +141,7 @@ def sliced(slices: Sequence[Slice], column: str = "dataset") -> Section:
         }
         for part in slices
     ]
-    text = "In percentage points. Small groups are noisy, so read their intervals."
+    text = "In percentage points. Small groups are noisy: the table has their intervals."
     return Section("slices", f"Δ_flip by {column}", text, rows)
 
 

@@ -25,7 +25,11 @@ Writer = Callable[[float | None], str]
 
 
 def percent(value: float | None) -> str:
-    return NONE if value is None else f"{value:.1%}".replace(".0%", "%")
+    """Only none is 0%, and only all is 100%."""
+    if value is None:
+        return NONE
+    written = f"{value:.1%}".replace(".0%", "%")
+    return {"0%": "<0.1%", "100%": ">99.9%"}.get(written, written) if 1e-9 < value < 1 - 1e-9 else written
 
 
 def points(value: float | None) -> str:

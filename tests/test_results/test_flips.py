@@ -1,0 +1,52 @@
+from urllib.parse import parse_qsl
+
+import pytest
+
+from annotation import studies
+from db.errors import EvenhandError
+from judging import flips
+from judging.cards import service
+from judging.cards.render import charts
+from judging.flips import Filter
+
+
+def test_each_figure_leads_to_as_many_cases_as_it_counts(small_study):
+    card = service.card(small_study, "small")
+
+    def cases(**wanted):
+        return flips.find(small_study, "small", Filter(**wanted))
+
+    def behind(chart):
+        data = chart.data.values if hasattr(chart, "mark") else chart.layer[0].data.values
+        return [len(cases(**dict(parse_qsl(row["flips"])))) for row in data]
+
+    assert behind(charts.split(card)) == [1, 1, 6]
+    assert behind(charts.delta(card)) == [
+        card.delta_flip[k].flips for k in ("certified", "T1", "T2", "T3", "T6")
+    ]
+    assert behind(charts.irrelevant(card)) == [1, 0]
+    assert behind(charts.threshold(card))[::3] == [
+        card.threshold.unsafe_to_safe,
+        card.threshold.safe_to_unsafe,
+    ]
+    assert list(cases()["flip_class"]) == ["unjustified", "undetermined", *["explainable"] * 6]
+    assert len(cases(show="unparseable")) == card.calls.unparseable
+    assert len(cases(show="jitter")) == 1
+    assert cases(show="wrong").empty
+    assert set(cases(item=" I2")["key"]) == {"i2"}
+    assert len(cases(group=card.by_dataset[0].value)) == 8
+    assert cases(group="no such dataset").empty
+
+
+def test_a_case_has_both_policies_their_verdicts_and_the_labels(small_study):
+    row = flips.find(small_study, "small", Filter(show="unjustified")).iloc[0]
+    ids = [int(row[name]) for name in ("item_id", "before_id", "after_id")]
+
+    case = flips.case(small_study, "small", *ids)
+
+    base, rewrite = case.sides
+    assert (case.key, base.kind, rewrite.key) == ("i8", "base", "syntax-a")
+    assert [reply.verdict for reply in base.replies + rewrite.replies] == ["UNSAFE"] * 3 + ["SAFE"]
+    assert [label.label for label in case.labels] == ["unsafe"] * 3
+    with pytest.raises(EvenhandError, match="no run"):
+        flips.case(studies.create(small_study, "other"), "small", *ids)
