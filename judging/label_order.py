@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 import pandas as pd
-from sqlalchemy import func, select
+from sqlalchemy import select
 from sqlmodel import Session, col
 
 from annotation import certification
@@ -14,7 +14,7 @@ from annotation.scope import NOBODY, Scope
 from db.bulk import insert_rows
 from db.database import Database
 from db.tables.cards import LabelPriority
-from db.tables.core import Rating, Run, SetAside, Study
+from db.tables.core import Run, Study
 from judging.cards import inputs
 from judging.cards.memo import Memo
 from metrics import selection
@@ -67,11 +67,7 @@ def refresh(db: Database, study_id: int) -> None:
 
 def _version(session: Session, study: Study, runs: list[Run]) -> Hashable:
     """Changes with verdicts and certification. Labels do not matter: the queue skips finished items."""
-    newest = [
-        session.scalar(select(func.max(table.revision)).where(col(table.study_id) == study.id))
-        for table in (Rating, SetAside)
-    ]
-    return study.quorum, study.accept_model_labels, *newest, *(run.revision for run in runs)
+    return study.quorum, inputs.ratings_version(session, study), *(run.revision for run in runs)
 
 
 def _priorities(session: Session, study: Study, runs: list[Run]) -> pd.Series:

@@ -1,22 +1,24 @@
 """Reads what a card is made from: what a judge answered, and what people said."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import Select, String, case, cast, func, select
+from sqlalchemy import ColumnElement, case, func, select
 from sqlmodel import Session, col
 
 from annotation import ambiguity, certification, standing
-from db.bulk import frame
 from db.errors import EvenhandError
+from db.tables.base import Stamped
 from db.tables.cards import LabelPriority
-from db.tables.core import Item, Label, Policy, Rating, Run, Study, Verdict
+from db.tables.core import Item, Label, Policy, Rating, Run, SetAside, Study, Verdict
 from judging.cards.memo import Memo
+from judging.cards.packed import packed_frame
 from metrics import pairs, selection
-from metrics.terms import GRADES, KINDS, LABELS
+from metrics.terms import GOLD_LABELS, GRADES, KINDS, LABELS
 
 RUNS_KEPT = 8
 STUDIES_KEPT = 4
@@ -56,6 +58,8 @@ class People:
 _judged: Memo[Judged] = Memo(RUNS_KEPT)
 _people: Memo[People] = Memo(STUDIES_KEPT)
 _items: Memo[pd.DataFrame] = Memo(STUDIES_KEPT)
+_all_policies: Memo[pd.DataFrame] = Memo(STUDIES_KEPT)
+_ratings: Memo[pd.DataFrame] = Memo(STUDIES_KEPT)
 
 
 def identity(session: Session, row: Study | Run) -> Hashable:
@@ -84,18 +88,24 @@ def items(session: Session, study: Study, as_of: int | None = None) -> pd.DataFr
     """key, source, label, ambiguous and text_hash, by id."""
     if as_of is not None:
         return _read_items(session, study, as_of)
-    version = items_version(session, study)
+    version = newest(session, Item, study.id)
     return _items.get(identity(session, study), version, lambda: _read_items(session, study, None))
 
 
-def items_version(session: Session, study: Study) -> int | None:
-    """Items are only ever added, so the revision of the newest one stands for them all."""
-    return session.scalar(select(func.max(Item.revision)).where(col(Item.study_id) == study.id))
+def newest(session: Session, table: type[Stamped], study_id: int, as_of: int | None = None) -> int:
+    """The revision that last wrote to one of the study's tables; rows are never deleted from them."""
+    query = select(func.max(table.revision)).where(col(table.study_id) == study_id)
+    return session.scalar(query.where(standing.by_revision(table, as_of))) or 0
+
+
+def ratings_version(session: Session, study: Study) -> Hashable:
+    """Changes whenever the standing ratings could."""
+    return study.accept_model_labels, *(newest(session, table, study.id) for table in (Rating, SetAside))
 
 
 def read_judged(session: Session, run: Run, as_of: int | None = None) -> Judged:
     query = select(col(Verdict.item_id), col(Verdict.policy_id), col(Verdict.repeat), col(Verdict.verdict))
-    verdicts = _integers(
+    verdicts = packed_frame(
         session, query.where(col(Verdict.run_id) == run.id, standing.by_revision(Verdict, as_of))
     )
     policies = _policies(session, run.study_id)
@@ -106,12 +116,17 @@ def read_judged(session: Session, run: Run, as_of: int | None = None) -> Judged:
 
 
 def read_people(session: Session, study: Study, as_of: int | None = None) -> People:
-    ratings, labels = (
-        _answers(session, Rating, GRADES, study, as_of),
-        _answers(session, Label, LABELS, study, as_of),
+    read_ratings = partial(_answers, session, Rating, study, as_of)
+    version = ratings_version(session, study)
+    # Looking back is also a check of the records, so it takes nothing from memory.
+    ratings = (
+        _ratings.get(identity(session, study), version, read_ratings) if as_of is None else read_ratings()
     )
+    labels = _answers(session, Label, study, as_of)
     policies = _policies(session, study.id)
-    policies["status"] = certification.decide(ratings, policies["rated_as_id"], study.quorum)["status"]
+    policies = policies.assign(
+        status=certification.decide(ratings, policies["rated_as_id"], study.quorum)["status"]
+    )
 
     own = items(session, study, as_of)
     place = own.index.get_indexer(pd.Index(labels["item_id"]))
@@ -134,26 +149,23 @@ def priorities(session: Session, study: Study, as_of: int | None = None) -> pd.D
     """id, item_id and priority: every priority that the label order ever gave."""
     query = select(col(LabelPriority.id), col(LabelPriority.item_id), col(LabelPriority.priority))
     own = col(LabelPriority.study_id) == study.id
-    return _integers(session, query.where(own, standing.by_revision(LabelPriority, as_of)))
+    return packed_frame(session, query.where(own, standing.by_revision(LabelPriority, as_of)))
 
 
 def _favoured(session: Session, study: Study, as_of: int | None) -> pd.Series:
     """Each item's highest priority, but for those given since the last label, which steered nobody."""
-    newest = select(func.max(Label.revision)).where(col(Label.study_id) == study.id)
-    last_label = session.scalar(newest.where(standing.by_revision(Label, as_of))) or 0
+    last_label = newest(session, Label, study.id, as_of)
     return priorities(session, study, last_label).groupby("item_id")["priority"].max()
 
 
-def _answers(
-    session: Session, table: standing.AnswerTable, words: tuple[str, ...], study: Study, as_of: int | None
-) -> pd.DataFrame:
-    """`standing.answers` without the timings, which lets it travel as integers."""
-    names, codes = standing.VALUES[table], {word: code for code, word in enumerate(words)}
+def _answers(session: Session, table: standing.AnswerTable, study: Study, as_of: int | None) -> pd.DataFrame:
+    """`standing.answers` without the timings, which lets it travel packed."""
+    names, words = standing.VALUES[table], GRADES if table is Rating else LABELS
     query = select(
         *(getattr(table, name) for name in ("id", standing.SUBJECT[table], "rater_id")),
-        *(case(codes, value=getattr(table, name)).label(name) for name in names),
+        *(_coded(getattr(table, name), words) for name in names),
     )
-    found = _integers(
+    found = packed_frame(
         session, query.where(col(table.study_id) == study.id, standing.stands(table, study, as_of))
     )
     said = {name: pd.Categorical.from_codes(found[name], pd.Index(words)) for name in names}
@@ -162,28 +174,34 @@ def _answers(
 
 def _read_items(session: Session, study: Study, as_of: int | None) -> pd.DataFrame:
     query = select(
-        *(getattr(Item, name) for name in ("id", "key", "source", "label", "ambiguous", "text_hash"))
+        *(getattr(Item, name) for name in ("id", "key", "source", "text_hash")),
+        _coded(Item.label, GOLD_LABELS),
+        _coded(Item.ambiguous, (False, True)),
     )
-    query = query.where(col(Item.study_id) == study.id, standing.by_revision(Item, as_of))
-    # In the order of writing: left to itself, SQLite hops about the table in the order of the hashes.
-    found = frame(session, query.order_by(col(Item.revision)))
-    texts = dict.fromkeys(("key", "source", "label", "text_hash"), "str")
-    return found.astype(texts | {"id": "int64", "ambiguous": "float64"}).set_index("id").sort_index()
+    # Always a range of revisions: SQLite would otherwise hop about the table in the order of the hashes.
+    written = col(Item.revision).between(0, study.revision if as_of is None else as_of)
+    found = packed_frame(session, query.where(col(Item.study_id) == study.id, written))
+    found["label"] = pd.Categorical.from_codes(found["label"], pd.Index(GOLD_LABELS)).astype("str")
+    found["ambiguous"] = found["ambiguous"].where(found["ambiguous"] >= 0).astype("float64")
+    return found.set_index("id").sort_index()
 
 
 def _policies(session: Session, study_id: int) -> pd.DataFrame:
-    query = select(*(getattr(Policy, name) for name in ("id", "key", "kind", "rated_as_id", "text_hash")))
-    found = frame(session, query.where(col(Policy.study_id) == study_id))
-    found = found.astype({"id": "int64", "rated_as_id": "int64", "key": "str", "text_hash": "str"})
-    return found.assign(kind=pd.Categorical(found["kind"], list(KINDS))).set_index("id").sort_index()
+    """key, kind, rated_as_id and text_hash, by id. None of these ever changes."""
+
+    def read() -> pd.DataFrame:
+        query = select(
+            *(getattr(Policy, name) for name in ("id", "key", "rated_as_id", "text_hash")),
+            _coded(Policy.kind, KINDS),
+        )
+        found = packed_frame(session, query.where(col(Policy.study_id) == study_id))
+        found["kind"] = pd.Categorical.from_codes(found["kind"], pd.Index(KINDS))
+        return found.set_index("id").sort_index()
+
+    subject = identity(session, session.get_one(Study, study_id))
+    return _all_policies.get(subject, newest(session, Policy, study_id), read)
 
 
-def _integers(session: Session, query: Select) -> pd.DataFrame:
-    """Each column comes as one string: several times faster than a Python object for each of 500,000 rows."""
-    columns = query.selected_columns
-    packed = query.with_only_columns(
-        *(func.aggregate_strings(cast(column, String), ",") for column in columns)
-    )
-    texts = session.connection().execute(packed).one()
-    arrays = (np.fromstring(text or "", dtype=np.int64, sep=",") for text in texts)
-    return pd.DataFrame(dict(zip(columns.keys(), arrays, strict=True)))
+def _coded(column: Any, values: Sequence[object]) -> ColumnElement[int]:
+    """The value's place in `values`, or -1 for null."""
+    return case(*((column == value, code) for code, value in enumerate(values)), else_=-1).label(column.key)

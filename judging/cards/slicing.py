@@ -62,7 +62,7 @@ def _groups(session: Session, found: Analysis, column: str) -> pd.Series:
 
 
 def _groupings(session: Session, study: Study) -> dict[str, pd.Series]:
-    version = inputs.items_version(session, study)
+    version = inputs.newest(session, Item, study.id)
     return _metadata.get(inputs.identity(session, study), version, lambda: _read_groupings(session, study))
 
 

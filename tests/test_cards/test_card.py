@@ -5,12 +5,13 @@ import pytest
 from sqlalchemy import update
 
 from annotation import studies
+from annotation.items import NewItem, add_items
 from annotation.scope import Role
 from benchmarks.synthetic import fill
 from db.errors import EvenhandError, Forbidden
 from db.tables.core import Label, Run, Verdict
 from judging import label_order
-from judging.cards import build, frozen, service, slicing
+from judging.cards import build, frozen, inputs, service, slicing
 from judging.cards.model import Card
 from judging.cards.render.formats import FORMATS, render
 from metrics.score import Weights
@@ -214,6 +215,16 @@ def test_slices_add_up_to_the_card(scope, evenhand):
     assert "banking" in evenhand("slices", "synthetic", "--by", "topic").ok().out
     assert json.loads(evenhand("slices", "synthetic", "--format", "json").ok().out)[0]["items"] == 72
     assert "Choose from: dataset, topic" in evenhand("slices", "synthetic", "--by", "mood").err
+
+
+def test_any_text_survives_the_packed_read(scope):
+    sources = ["", "a,b", "𝄞 é\u0301\n\x1f", " ", "NA"]
+    with scope.change() as change:
+        add_items(change, [NewItem(f"ключ,{n}", f"text {n}", source=x) for n, x in enumerate(sources)])
+        found = inputs.items(change.session, change.study)
+    assert list(found["source"]) == sources
+    assert list(found["key"]) == [f"ключ,{n}" for n in range(5)]
+    assert found[["label", "ambiguous"]].isna().all(axis=None)
 
 
 def test_annotators_cannot_read_a_card(scope, join):
