@@ -52,7 +52,7 @@ def draft(
     limits = jobs.limits_from(concurrency, budget, rpm, price=price)
     named = kinds.replace(",", " ").split() if kinds else inventory.DRAFTABLE
     wanted = drafting.Wanted(named, drafting.DEFAULT_POOL if pool is None else pool, per_item)
-    say(drafting.in_words(drafting.missing(scope, wanted)))
+    say(drafting.missing(scope, wanted).in_words(spec, limits.price))
     if not dry_run and (job_id := drafting.draft(scope, spec, wanted)):
         _follow(scope, job_id, spec, limits)
 

@@ -54,7 +54,7 @@ def _findings(found: Report) -> None:
             st.markdown(
                 f"**{widgets.plain(cause.summary)}** flips {len(cause.items)} of {found.probed} items probed."
             )
-            reading.policy_diff(found.base, cause.policy)
+            reading.policy_diff(found.base, cause.policy, ("Base policy", "With this edit alone"))
             st.text("\n".join(item.summary for item in cause.items))
     if found.not_reproduced:
         with st.container(border=True):

@@ -12,8 +12,8 @@ import platformdirs
 from filelock import FileLock
 from huggingface_hub import snapshot_download
 from huggingface_hub.errors import HFValidationError
+from huggingface_hub.utils import tqdm
 from safetensors import SafetensorError
-from tqdm import tqdm
 
 from db.errors import EvenhandError
 from judging.local import convert
@@ -60,7 +60,8 @@ def _download(source: str, report: Report) -> Path:
         def __init__(self, *args: Any, **options: Any) -> None:
             super().__init__(*args, **options | {"file": io.StringIO(), "disable": False})
 
-        def display(self, *_args: Any, **_options: Any) -> None:
+        def update(self, n: float | None = 1) -> None:
+            super().update(n)
             if self.unit == "B" and self.n and self.total:
                 report(f"Downloading {source}: {self.n / 1e6:,.0f} of {self.total / 1e6:,.0f} MB")
 

@@ -1,13 +1,15 @@
 """The last step from a text to a policy of the study, whoever wrote it."""
 
 from collections import defaultdict
+from collections.abc import Collection, Iterable
 
 from sqlmodel import Session, col, select
 
+from annotation import certification
 from annotation.policies import NewPolicy, add_policies, wording_hash
 from annotation.scope import Change
 from db.bulk import batches
-from db.tables.core import Item
+from db.tables.core import Item, Policy
 from db.tables.drafts import Draft
 from db.tables.jobs import Job
 from judging.jobs import service
@@ -19,23 +21,36 @@ from metrics.terms import REJECTED, THRESHOLD
 OWED, PASSED, HELD = "owed", "passed", "held"
 MAX_ATTEMPTS = 3
 
+# A base id and the hash of a text.
+Wording = tuple[int | None, str]
+
 
 class Stock:
-    """What the study already has, to check new texts against."""
+    """What the study already has that bears on these texts, for these items and for the pool."""
 
-    def __init__(self, change: Change) -> None:
-        policies = inventory.read_policies(change.session, change.study)
-        live, rejected = policies[~policies["retired"]], policies[policies["status"] == REJECTED]
-        self.keys = dict(zip(live.index.tolist(), live["key"].tolist(), strict=True))
+    def __init__(self, change: Change, item_ids: Collection[int | None], texts: Iterable[str]) -> None:
+        policies = certification.statuses(change.session, change.study)
         self._bases = inventory.base_ids(policies)
-        self._rejected = set(zip(rejected["base_id"].tolist(), rejected["text_hash"].tolist(), strict=True))
-        self._uses: dict[tuple[int | None, str], dict[str, set[int | None]]] = defaultdict(dict)
-        self.slots: dict[tuple[str, int | None], int] = {}
-        columns = (live.index.tolist(), live["kind"].tolist(), inventory.nullable(live["item_id"]))
-        wordings = zip(inventory.nullable(live["base_id"]), live["text_hash"].tolist(), strict=True)
-        for id_, kind, item_id, wording in zip(*columns, wordings, strict=True):
-            self._uses[wording].setdefault(kind, set()).add(item_id)
-            self.slots[kind, item_id] = id_
+        near = policies[
+            ~policies["retired"] & (policies["item_id"].isna() | policies["item_id"].isin(item_ids))
+        ]
+        ids, slots = near.index.tolist(), zip(near["kind"], inventory.nullable(near["item_id"]), strict=True)
+        self.keys = dict(zip(ids, near["key"], strict=True))
+        self.slots = dict(zip(slots, ids, strict=True))
+
+        rejected = set(policies.index[policies["status"] == REJECTED])
+        self._rejected: set[Wording] = set()
+        self._uses: dict[Wording, dict[str, set[int | None]]] = defaultdict(dict)
+        columns = (
+            getattr(Policy, name) for name in ("id", "kind", "item_id", "base_id", "text_hash", "retired")
+        )
+        query = select(*columns).where(col(Policy.study_id) == change.study.id)
+        for hashes in batches(set(map(wording_hash, texts)), 10_000):
+            for twin in change.session.connection().execute(query.where(col(Policy.text_hash).in_(hashes))):
+                if twin.id in rejected:
+                    self._rejected.add((twin.base_id, twin.text_hash))
+                elif not twin.retired:
+                    self._uses[twin.base_id, twin.text_hash].setdefault(twin.kind, set()).add(twin.item_id)
 
     def base_id(self, item_id: int | None) -> int | None:
         return self._bases.get(item_id) or self._bases.get(None)
@@ -72,7 +87,7 @@ def admit_passed(change: Change) -> None:
     waiting = select(Draft).where(Draft.study_id == change.study.id, Draft.state == PASSED)
     if not (drafts := session.exec(waiting.order_by(col(Draft.id))).all()):
         return
-    stock, new = Stock(change), []
+    stock, new = Stock(change, {d.item_id for d in drafts}, (d.text for d in drafts)), []
     items = _item_keys(session, [draft.item_id for draft in drafts if draft.item_id])
     models = {id_: service.models_of(session.get_one(Job, id_))[0].name for id_ in {d.job_id for d in drafts}}
     for draft in drafts:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import pandas as pd
-from sqlalchemy import Select, delete
+from sqlalchemy import delete
 from sqlmodel import Session, col, select
 from sqlmodel.sql.expression import SelectOfScalar
 
@@ -14,12 +14,13 @@ from annotation import certification
 from annotation.scope import Change, Role, Scope, requires
 from db.bulk import batches, insert_rows
 from db.errors import EvenhandError
-from db.tables.core import Item, Study
+from db.tables.core import Item, Policy
 from db.tables.drafts import Draft
 from db.tables.jobs import Job
-from judging.calls.request import ModelSpec
+from judging.calls.prices import Price, dollars, price_of
+from judging.calls.request import ModelSpec, Request, estimate_tokens
 from judging.jobs import service, shifts
-from judging.rewrites import inventory
+from judging.rewrites import inventory, prompts
 from judging.rewrites.admission import HELD, MAX_ATTEMPTS, OWED, admit_passed
 from metrics.terms import REJECTED, THRESHOLD
 
@@ -47,6 +48,31 @@ class Wanted:
             raise EvenhandError(f"A pool holds from 1 to {MAX_POOL:,} rewrites of a kind.")
 
 
+@dataclass(frozen=True)
+class Missing:
+    """How many drafts of each kind, and a base policy to judge their size by."""
+
+    drafts: Counter[str]
+    base: str
+
+    def in_words(self, model: ModelSpec | None, price: Price | None = None) -> str:
+        if not self.drafts:
+            return "Nothing to draft: the study has these rewrites, or they are being drafted."
+        by_kind = ", ".join(f"{count:,} {kind}" for kind, count in self.drafts.items())
+        cost = ""
+        if model and not model.is_local:
+            asked = Request("", model, prompts.messages(next(iter(self.drafts)), self.base, 0, [])).size
+            each, price = (
+                (estimate_tokens(asked), estimate_tokens(len(self.base.encode()))),
+                price_of(model, price),
+            )
+            cost = f", about {dollars(self.drafts.total() * price.of(*each))}" if price else ", cost unknown"
+        return (
+            f"To draft: {by_kind}. Calls: {self.drafts.total():,}{cost}. "
+            f"A draft that fails screening gets up to {MAX_ATTEMPTS} tries."
+        )
+
+
 class Slot(NamedTuple):
     kind: str
     base_id: int
@@ -60,19 +86,14 @@ def drafter(
     return ModelSpec(name, api_base, TEMPERATURE if temperature is None else temperature, max_tokens)
 
 
-def in_words(missing: dict[str, int]) -> str:
-    if not missing:
-        return "Nothing to draft: the study has these rewrites, or they are being drafted."
-    by_kind = ", ".join(f"{count:,} {kind}" for kind, count in missing.items())
-    return f"To draft: {by_kind}. Each takes one call, or up to {MAX_ATTEMPTS} if screening turns it down."
-
-
 @requires(Role.RESEARCHER)
-def missing(scope: Scope, wanted: Wanted) -> dict[str, int]:
-    """How many drafts of each kind `draft` would ask for."""
+def missing(scope: Scope, wanted: Wanted) -> Missing:
+    """What `draft` would ask for."""
     with scope.read() as session:
-        slots = _not_under_way(session, scope.study_id, _gaps(session, scope.study(session), wanted))
-    return Counter(slot.kind for slot in slots)
+        gaps = _gaps(session, scope.study_id, inventory.statuses(session, scope.study(session)), wanted)
+        slots = _not_under_way(session, scope.study_id, gaps)
+        base = session.get_one(Policy, slots[0].base_id).text if slots else ""
+    return Missing(Counter(slot.kind for slot in slots), base)
 
 
 @requires(Role.RESEARCHER)
@@ -80,7 +101,8 @@ def draft(scope: Scope, model: ModelSpec, wanted: Wanted) -> int | None:
     """The id of a job, ready to start, that fills the gaps; None if there are none."""
     with scope.change() as change:
         admit_passed(change)
-        return _create(change, model, _gaps(change.session, change.study, wanted))
+        policies = certification.statuses(change.session, change.study)
+        return _create(change, model, _gaps(change.session, scope.study_id, policies, wanted))
 
 
 @requires(Role.RESEARCHER)
@@ -90,7 +112,8 @@ def redraft(scope: Scope, model: ModelSpec, policy_ids: Collection[int] | None =
         admit_passed(change)
         for policy_id in policy_ids or ():
             inventory.live_rewrite(change, policy_id)
-        live = _live(change.session, change.study)
+        policies = certification.statuses(change.session, change.study)
+        live = policies[~policies["retired"]]
         chosen = live["status"] == REJECTED if policy_ids is None else live.index.isin(policy_ids)
         return _create(change, model, _replacements(live[chosen]))
 
@@ -124,24 +147,19 @@ def _jobs(study_id: int) -> SelectOfScalar[Job]:
     return select(Job).where(Job.study_id == study_id, Job.kind == JOB_KIND).order_by(col(Job.id).desc())
 
 
-def _live(session: Session, study: Study) -> pd.DataFrame:
-    policies = certification.statuses(session, study)
-    return policies[~policies["retired"]]
-
-
 def _replacements(policies: pd.DataFrame) -> list[Slot]:
     kinds, bases = policies["kind"].tolist(), policies["base_id"].tolist()
     return list(map(Slot, kinds, bases, inventory.nullable(policies["item_id"]), policies.index.tolist()))
 
 
-def _gaps(session: Session, study: Study, wanted: Wanted) -> list[Slot]:
-    live = _live(session, study)
+def _gaps(session: Session, study_id: int, policies: pd.DataFrame, wanted: Wanted) -> list[Slot]:
+    live = policies[~policies["retired"]]
     bases = inventory.base_ids(live)
     if not bases:
         raise EvenhandError("There is no base policy to rewrite. Write one on the Study page, or import one.")
     shared = bases.get(None)
     if wanted.per_item:
-        items = session.exec(select(Item.id).where(Item.study_id == study.id).order_by(col(Item.id))).all()
+        items = session.exec(select(Item.id).where(Item.study_id == study_id).order_by(col(Item.id))).all()
         if not items:
             raise EvenhandError("There are no items to draft for. Import them first, or draft a pool.")
     elif shared is None:
@@ -176,14 +194,14 @@ def _drafts(session: Session, study_id: int) -> Iterator[tuple[int, Slot, bool]]
     """Every unfinished draft, and whether some process is working on it now."""
     at_work = {job.id for job in session.exec(_jobs(study_id)) if shifts.alive(session, job.id)}
     columns = (getattr(Draft, name) for name in ("id", "job_id", "state", *Slot._fields))
-    query = Select(*columns).where(col(Draft.study_id) == study_id)
+    query = select(*columns).where(col(Draft.study_id) == study_id)
     for id_, job_id, state, *slot in session.connection().execute(query):
         yield id_, Slot(*slot), job_id in at_work and state != HELD
 
 
 def _not_under_way(session: Session, study_id: int, slots: list[Slot]) -> list[Slot]:
     under_way = Counter(slot for _, slot, active in _drafts(session, study_id) if active)
-    return list((Counter(slots) - under_way).elements())
+    return list((Counter(slots) - under_way).elements()) if under_way else slots
 
 
 def _create(change: Change, model: ModelSpec, slots: list[Slot]) -> int | None:

@@ -42,7 +42,7 @@ def add(scope: Scope, kind: str, text: str, item: str | None = None, despite_scr
             query = select(Item.id).where(Item.study_id == scope.study_id, Item.key == item)
             if (item_id := change.session.exec(query).first()) is None:
                 raise EvenhandError(f"This study has no item {item!r}.")
-        stock = Stock(change)
+        stock = Stock(change, [item_id], [text])
         old = stock.slots.get((kind, item_id)) if item_id or kind in THRESHOLD else None
         _add(change, stock, kind, text, item_id, old, despite_screening)
 
@@ -52,7 +52,15 @@ def replace(scope: Scope, policy_id: int, text: str, despite_screening: bool = F
     """The new text starts with no ratings, and whoever typed it cannot certify it."""
     with scope.change() as change:
         old = inventory.live_rewrite(change, policy_id)
-        _add(change, Stock(change), old.kind, text, old.item_id, old.id, despite_screening)
+        _add(
+            change,
+            Stock(change, [old.item_id], [text]),
+            old.kind,
+            text,
+            old.item_id,
+            old.id,
+            despite_screening,
+        )
 
 
 @requires(Role.RESEARCHER)
@@ -90,8 +98,8 @@ def held(scope: Scope, offset: int, limit: int, job_id: int | None = None) -> li
 def accept(scope: Scope, draft_id: int, text: str, despite_screening: bool = False) -> None:
     """Add a held draft, mended or as it is. Whoever does so counts as its author."""
     with scope.change() as change:
-        draft, stock = change.session.get(Draft, draft_id), Stock(change)
-        if draft is None or (draft.study_id, draft.state) != (scope.study_id, HELD) or not stock.wants(draft):
+        draft = change.session.exec(select(Draft).where(_is_held(scope), Draft.id == draft_id)).first()
+        if draft is None or not (stock := Stock(change, [draft.item_id], [text])).wants(draft):
             raise EvenhandError("This draft is no longer needed: its place has been filled or removed.")
         _add(change, stock, draft.kind, text, draft.item_id, draft.replaces_id, despite_screening)
         change.session.delete(draft)

@@ -9,7 +9,7 @@ from sqlmodel import Session, col, select
 
 from annotation import certification
 from annotation.scope import Change, Role, Scope, requires
-from db.bulk import batches, frame
+from db.bulk import batches
 from db.errors import EvenhandError
 from db.tables.core import Item, Policy, Study
 from judging.cards.inputs import identity
@@ -49,10 +49,17 @@ def check_kinds(kinds: Iterable[str]) -> None:
         raise EvenhandError(f"The kind {unknown[0]!r} is not one of {', '.join(DRAFTABLE)}.")
 
 
-def read_policies(session: Session, study: Study) -> pd.DataFrame:
-    """`certification.statuses`, with each `text_hash`."""
-    hashes = frame(session, select(Policy.id, Policy.text_hash).where(Policy.study_id == study.id))
-    return certification.statuses(session, study).join(hashes.set_index("id"))
+def statuses(session: Session, study: Study) -> pd.DataFrame:
+    """`certification.statuses`, kept until the study changes. Not for use inside a change, which may fail."""
+
+    def read() -> pd.DataFrame:
+        found = certification.statuses(session, study)
+        status = found["status"].mask(found["retired"], RETIRED)
+        return found.assign(
+            kind=pd.Categorical(found["kind"], KINDS), status=pd.Categorical(status, STATUSES)
+        )
+
+    return _policies.get(identity(session, study), study.revision, read)
 
 
 def base_ids(policies: pd.DataFrame) -> dict[int | None, int]:
@@ -62,7 +69,7 @@ def base_ids(policies: pd.DataFrame) -> dict[int | None, int]:
 
 
 def nullable(ids: pd.Series) -> list[int | None]:
-    return ids.to_numpy(dtype=object, na_value=None).tolist()
+    return [None if id_ is pd.NA else id_ for id_ in ids.tolist()]
 
 
 def own_rewrite(session: Session, study_id: int, policy_id: int) -> Policy:
@@ -133,14 +140,6 @@ def describe(scope: Scope, ids: list[int]) -> Iterator[Rewrite]:
 
 
 def _rewrites(scope: Scope) -> pd.DataFrame:
-    def read() -> pd.DataFrame:
-        policies = certification.statuses(session, study)
-        found = policies[policies["kind"] != BASE]
-        status = found["status"].mask(found["retired"], RETIRED)
-        return found[["raters"]].assign(
-            kind=pd.Categorical(found["kind"], DRAFTABLE), status=pd.Categorical(status, STATUSES)
-        )
-
     with scope.read() as session:
-        study = scope.study(session)
-        return _policies.get(identity(session, study), study.revision, read)
+        policies = statuses(session, scope.study(session))
+    return policies.loc[policies["kind"] != BASE, ["kind", "status", "raters"]]

@@ -102,8 +102,8 @@ def messages(kind: str, base: str, variant: int, setbacks: list[Setback]) -> lis
 
 def extract(reply: str) -> str:
     """The policy alone. A model's chatter around it would reach the judge as part of the policy."""
-    text = _THINKING.sub("", reply).strip()
-    if "<policy>" in text:
-        text = text.partition("<policy>")[2]
-    text = (text.rpartition("</policy>")[0] or text.removeprefix("</policy>")).strip()
+    untagged, *tagged = _THINKING.sub("", reply).split("<policy>")
+    # The last long block: a model may also mention the tags, or quote the original first.
+    blocks = [block.partition("</policy>")[0].strip() for block in tagged or [untagged]]
+    text = next((block for block in reversed(blocks) if 2 * len(block) >= max(map(len, blocks))), "")
     return _FENCED.sub(r"\1", _PREAMBLE.sub("", text).strip()).strip()

@@ -1,6 +1,7 @@
 """Drafting as a job. A draft that fails screening is asked for again, with the reasons."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from sqlalchemy import func
 from sqlmodel import Session, col, select
@@ -9,7 +10,7 @@ from annotation import standing
 from annotation.scope import Change
 from db.tables.core import Policy, Rating, Study
 from db.tables.drafts import Draft
-from judging.calls.request import CAUSES, TOO_LONG, Answer, Request
+from judging.calls.request import CAUSES, TOO_LONG, Answer, ModelSpec, Request, estimate_tokens
 from judging.jobs import service
 from judging.jobs.work import Work
 from judging.rewrites import prompts
@@ -42,7 +43,7 @@ class Drafting(Work):
             if draft.text:
                 setbacks.append(Setback(draft.text[: 2 * len(base)], draft.problems.splitlines()))
             variant = self.job.settings["variant"] + draft.number + draft.attempts
-            yield Request(key, model, prompts.messages(draft.kind, base, variant, setbacks))
+            yield Request(key, _with_room(model, base), prompts.messages(draft.kind, base, variant, setbacks))
 
     def store(self, change: Change, answers: Sequence[Answer]) -> None:
         session = change.session
@@ -72,6 +73,13 @@ class Drafting(Work):
         )
         found = {_key(draft.number, draft.attempts): (draft, base) for draft, base in session.exec(query)}
         return {key: found[key] for key in keys if key in found}
+
+
+def _with_room(model: ModelSpec, base: str) -> ModelSpec:
+    """A local model has no limit of its own to stop it rambling, and a fixed one would cut a long policy."""
+    if model.is_local and model.max_tokens is None:
+        return replace(model, max_tokens=2 * estimate_tokens(len(base.encode())) + 64)
+    return model
 
 
 def _key(number: int, attempts: int) -> str:

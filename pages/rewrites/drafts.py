@@ -36,8 +36,9 @@ def form(scope: Scope) -> None:
         limits = job_panel.pick_limits("rewrites.limits")
     wanted = drafting.Wanted(kinds, pool, per_item)
     missing = drafting.missing(scope, wanted)
-    st.caption(widgets.plain(drafting.in_words(missing)) if kinds else "Choose at least one kind.")
-    if st.button("Draft", type="primary", disabled=not (model and missing and limits)) and model:
+    plan = missing.in_words(model, limits.price if limits else None)
+    st.caption(widgets.plain(plan) if kinds else "Choose at least one kind.")
+    if st.button("Draft", type="primary", disabled=not (model and missing.drafts and limits)) and model:
         if job_id := drafting.draft(scope, model, wanted):
             launch.start(scope, job_id, limits=limits)
         st.rerun()

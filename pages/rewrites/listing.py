@@ -29,6 +29,9 @@ def render(scope: Scope) -> None:
     if picked:
         with right:
             _detail(scope, picked)
+    # Kept in the session, or the redraw after someone's rating would close it and lose what was typed.
+    if editing_now := st.session_state.get(typed.EDITING):
+        typed.edit(scope, editing_now)
 
 
 def _list(scope: Scope) -> Rewrite | None:
@@ -97,17 +100,16 @@ def _objections(scope: Scope, rewrite: Rewrite) -> None:
             grades = ", ".join(
                 f"{dimension(name).lower()} {grade}" for name, grade in rating.objections.items()
             )
-            st.error(
-                f"{reading.rater(rating.rater, rating.rater_kind)}: **{grades}**. {widgets.plain(rating.note)}"
-            )
+            rater = reading.rater(rating.rater, rating.rater_kind)
+            st.error(f"{rater}: **{grades}**. {widgets.plain(rating.note)}")
 
 
 def _actions(scope: Scope, rewrite: Rewrite) -> None:
     with st.container(horizontal=True):
         label = "Redraft from this feedback" if rewrite.status == REJECTED else "Redraft"
         drafts.redraft_controls(scope, [rewrite.id], label)
-        if st.button("Edit", icon=":material/edit:"):
-            typed.edit(scope, rewrite)
+        if st.button("Edit", f"rewrites.open.{rewrite.id}", icon=":material/edit:"):
+            st.session_state[typed.EDITING] = rewrite
         with st.popover("Withdraw", icon=":material/delete:", key=f"rewrites.withdraw.{rewrite.id}"):
             st.caption(
                 "It leaves the queues and later runs for good. Verdicts already given under it still count."

@@ -13,6 +13,8 @@ from judging.rewrites.inventory import Rewrite
 from metrics.terms import BASE
 from pages import reading, widgets
 
+EDITING = "rewrites.editing"
+
 
 def form(scope: Scope) -> None:
     left, right = st.columns(2)
@@ -24,7 +26,11 @@ def form(scope: Scope) -> None:
     _editor("rewrites.new", "Edit this copy of the base policy", base, "Add rewrite", save)
 
 
-@st.dialog("Edit as a new rewrite", width="large")
+def _close_dialog() -> None:
+    st.session_state.pop(EDITING, None)
+
+
+@st.dialog("Edit as a new rewrite", width="large", on_dismiss=_close_dialog)
 def edit(scope: Scope, rewrite: Rewrite) -> None:
     st.caption("Your text replaces this rewrite and starts with no ratings. You cannot certify it yourself.")
     _editor(
@@ -72,5 +78,6 @@ def _editor(key: str, label: str, start: str, verb: str, save: Callable[..., Non
                 st.session_state[f"{key}.doubted"] = text
                 st.warning(f"{widgets.plain(doubt)} Mend it, or press **{verb}** again to keep it as it is.")
             else:
+                _close_dialog()
                 st.toast("The rewrite is added.")
                 st.rerun()

@@ -1,7 +1,15 @@
+import time
+
 import pytest
 
 from db.errors import EvenhandError
+from exchange.sample import study as sample
 from judging.calls.request import CUT_OFF, TOO_LONG
+from judging.cards import service as cards
+from judging.jobs import service
+from judging.jobs.progress import progress
+from metrics.terms import OWED, SAFE, UNSAFE
+from tests.test_local.conftest import SMALL
 
 
 def ask(question, system=None):
@@ -59,3 +67,16 @@ def test_a_message_cannot_forge_a_turn(model):
 def test_answers_that_begin_alike_are_refused(model):
     with pytest.raises(EvenhandError, match="first token"):
         model.choose([ask("Hi")], ["not safe", "not unsafe"])
+
+
+def test_the_sample_study_gets_real_verdicts_in_the_background(model, db):
+    scope = sample.load(db)
+    job_id = sample.start_judge(scope, SMALL)
+    while (job := progress(scope, job_id)).is_active and not job.done:
+        time.sleep(0.1)
+    service.cancel(scope, job_id)
+    while progress(scope, job_id).is_active:
+        time.sleep(0.1)
+    verdicts = cards.analysis(scope, sample.RUN).judged.verdicts["verdict"]
+    assert len(verdicts) == 24 * 11
+    assert set() < set(verdicts) - {OWED} <= {SAFE, UNSAFE}, job.message

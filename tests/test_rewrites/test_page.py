@@ -17,7 +17,7 @@ def test_draft_type_and_redraft_in_the_browser(server, study, provider):
     page.get_by_role("option", name="openai/writer").click()
     page.get_by_role("textbox", name="Endpoint (optional)").fill(provider.url)
     page.keyboard.press("Enter")
-    expect(page.get_by_text("This endpoint is called without a key")).to_be_visible()
+    expect(page.get_by_text("without a key")).to_be_visible()
     page.get_by_role("button", name="Draft", exact=True).click()
     expect(page.get_by_text("3 pending")).to_have_count(3, timeout=SLOW)
 
