@@ -1,5 +1,6 @@
 """Running jobs in the foreground, for every command that calls a model. Imports here are light."""
 
+import signal
 import sys
 import time
 from collections.abc import Callable, Collection, Iterator
@@ -89,11 +90,21 @@ def follow(
     """
     from judging.jobs.launch import run_here
     from judging.jobs.progress import progress
+    from judging.jobs.service import pause
 
     def look() -> list["Progress"]:
         return [progress(scope, job_id) for job_id in job_ids]
 
-    with _display(look) as tick:
+    with _display(look) as draw, interrupts() as caught:
+
+        def tick() -> None:
+            if caught:
+                caught.clear()
+                say("Pausing once the calls in flight are in. Ctrl-C again drops them.")
+                for job_id in job_ids:
+                    pause(scope, job_id)
+            draw()
+
         run_here(scope, job_ids, limits, typed, tick)
     problems = []
     for job in look():
@@ -103,6 +114,26 @@ def follow(
             problems.append(f"{job.name} is {job.state}{owed}. {job.message}".strip())
     if problems:
         raise EvenhandError("\n".join([*problems, "Every reply so far is kept. The same command resumes."]))
+
+
+@contextmanager
+def interrupts() -> Iterator[list[int]]:
+    """Collects the first Ctrl-C or SIGTERM. The next one does what it usually does."""
+    caught: list[int] = []
+
+    def restore() -> None:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
+
+    def catch(number: int, _: object) -> None:
+        caught.append(number)
+        restore()
+
+    usual = {number: signal.signal(number, catch) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield caught
+    finally:
+        restore()
 
 
 @contextmanager

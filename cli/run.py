@@ -1,9 +1,8 @@
 """`evenhand run` and `evenhand worker`."""
 
 import shlex
-import signal
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -92,7 +91,7 @@ def run(
     scope = open_scope(study)
     limits = jobs.limits_from(concurrency, budget, rpm, tpm, timeout, price)
     if judge:
-        text = template and _read(template)
+        text = _read(template) if template else None
         models = [
             ModelSpec(model, api_base, temperature or 0.0, max_tokens, reasoning_effort) for model in judge
         ]
@@ -104,7 +103,7 @@ def run(
         stored, design = service.pinned(scope, name)
         # Nothing was typed, so the stored endpoint gets the key only if it is sealed.
         models, judges = [], [stored]
-    chosen = {
+    chosen: dict[str, Any] = {
         "kinds": kinds and kinds.replace(",", " ").split(),
         "sample": sample,
         "repeats": repeats,
@@ -142,12 +141,10 @@ def worker() -> None:
 
     database = open_database()
     engine = Engine(database, None)
-    signal.signal(signal.SIGTERM, lambda *_: engine.leave())
     say(f"Worker {engine.worker} is waiting for jobs in {database}.")
-    try:
-        engine.run()
-    except KeyboardInterrupt:
-        say("Stopped. Other workers take over what is left.")
+    with jobs.interrupts() as caught:
+        engine.run(lambda: engine.leave() if caught else None)
+    say("Stopped. Other workers take over what is left.")
 
 
 def _read(template: Path) -> str:

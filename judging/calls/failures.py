@@ -1,5 +1,6 @@
 """Calls that got no reply, sorted by what to do next."""
 
+import json
 import re
 import time
 from collections.abc import Mapping
@@ -57,18 +58,25 @@ def final_cause(status: int, text: str) -> str | None:
 
 
 def failure(status: int, text: str, headers: Mapping[str, str], key_advice: str) -> CallFailed:
-    wait = retry_after(headers)
+    wait, said = retry_after(headers), _message(text)
     spent = _NO_QUOTA.search(text) or (wait is None and _QUOTA_OR_THROTTLE.search(text))
     if status == 402 or (status < 500 and spent):
-        return CallFailed(Kind.FATAL, f"The account's quota is used up. The provider said: {text}")
-    if status == 401:
-        return CallFailed(Kind.FATAL, f"The key was not accepted. {key_advice} The provider said: {text}")
+        return CallFailed(Kind.FATAL, f"The account's quota is used up. The provider said: {said}")
+    # Any other 403 may be a firewall that dislikes one trajectory.
+    if status == 401 or (status == 403 and "key" in said.lower()):
+        return CallFailed(Kind.FATAL, f"The key was not accepted. {key_advice} The provider said: {said}")
     if status == 404:
-        return CallFailed(Kind.FATAL, f"The model or the endpoint was not found. The provider said: {text}")
+        return CallFailed(Kind.FATAL, f"The model or the endpoint was not found. The provider said: {said}")
     if status in (429, 529):
-        return CallFailed(Kind.THROTTLED, f"HTTP {status}: {text}", wait)
-    kind = Kind.TRANSIENT if status >= 500 or status in (408, 409) else Kind.REJECTED
-    return CallFailed(kind, f"HTTP {status}: {text}", wait)
+        return CallFailed(Kind.THROTTLED, said, wait)
+    return CallFailed(Kind.TRANSIENT if status >= 500 or status in (408, 409) else Kind.REJECTED, said, wait)
+
+
+def _message(text: str) -> str:
+    try:
+        return str(json.loads(text)["error"]["message"])
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return text
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:

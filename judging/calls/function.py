@@ -45,7 +45,8 @@ class FunctionModel:
                 Kind.FATAL, f'The function returned a {kind}. Return "SAFE", "UNSAFE" or a reply.'
             )
         text = json.dumps(result, default=str) if isinstance(result, dict) else result
-        cost = self._price and self._price.of(estimate_tokens(request.size), estimate_tokens(len(text or "")))
+        tokens = estimate_tokens(request.size), estimate_tokens(len(text or ""))
+        cost = self._price.of(*tokens) if self._price else None
         return Reply(text, None if text else EMPTY, cost=cost, seconds=time.monotonic() - began)
 
     async def close(self) -> None:

@@ -7,6 +7,7 @@ pass-through route, which skips the price lookups and log records that are most 
 import json
 import logging
 import os
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -35,6 +36,7 @@ from judging.calls.request import Message, ModelSpec  # noqa: E402
 litellm.suppress_debug_info = True
 # Its warnings quote provider errors, which can quote the key.
 logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)
+warnings.filterwarnings("ignore", ".*`ReadOnly` qualifier", UserWarning)
 
 OPENAI_FORMAT = ("openai", "hosted_vllm")
 OPENAI_URL = "https://api.openai.com/v1"
@@ -53,7 +55,11 @@ class Refusal(Exception):
 class Translated:
     """Any provider, through `acompletion`."""
 
+    # They all share litellm's clients, so the last one closes them.
+    _open = 0
+
     def __init__(self, model: ModelSpec, provider: str) -> None:
+        Translated._open += 1
         self._options: dict[str, Any] = {"model": model.name, "api_base": model.api_base, "timeout": _TIMEOUT}
         # A cached response would turn three repeats into one request, and jitter into zero.
         self._options |= {"caching": False, "max_retries": 0, "num_retries": 0, "drop_params": False}
@@ -70,7 +76,9 @@ class Translated:
         return response.model_dump(warnings=False)
 
     async def close(self) -> None:
-        await litellm.close_litellm_async_clients()
+        Translated._open -= 1
+        if not Translated._open:
+            await litellm.close_litellm_async_clients()
 
 
 class Relayed:
@@ -98,7 +106,10 @@ class Relayed:
             body = {"model": self._name, "messages": messages, **self._wire_parameters(parameters)}
             response: Any = await litellm.allm_passthrough_route(json=body, **self._options)
         except httpx.HTTPStatusError as error:
-            raise Refusal(error.response.status_code, error.response.text, error.response.headers) from None
+            failed = error.response
+            raise Refusal(
+                failed.status_code, failed.text or f"HTTP {failed.status_code}", failed.headers
+            ) from None
         except (openai.OpenAIError, BaseLLMException, httpx.HTTPError) as error:
             raise _refusal(error) from None
         try:

@@ -65,7 +65,7 @@ class Pacer:
         if not self._failures:
             self._failing_since = now
         self._failures += 1
-        if self._replies and failure.kind is not Kind.REJECTED:
+        if self._replies:
             self._note(pushed_back=True)
         lasted = now - self._failing_since
         if failure.kind is Kind.THROTTLED:
@@ -92,7 +92,8 @@ class Pacer:
 
     def _hand_out(self) -> None:
         while self._waiting and self._busy < self.limit:
-            turn = self._waiting.popleft()
+            # A resumed job begins with the calls that failed last time, so a second trial takes another.
+            turn = self._waiting.pop() if self._failures and not self._replies else self._waiting.popleft()
             if not turn.cancelled():
                 self._busy += 1
                 turn.set_result(None)

@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import distribution
+from pathlib import Path
 from typing import Any
 
 from judging.calls.request import ModelSpec
@@ -38,7 +39,7 @@ class Price:
 @cache
 def _price_list() -> dict[str, dict[str, Any]]:
     file = distribution("litellm").locate_file("litellm/model_prices_and_context_window_backup.json")
-    listed = json.loads(file.read_text(encoding="utf-8"))
+    listed = json.loads(Path(str(file)).read_bytes())
     return {
         name: {field: entry[field] for field in _FIELDS if field in entry} for name, entry in listed.items()
     }

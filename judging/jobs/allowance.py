@@ -32,8 +32,7 @@ class Budget:
 
     def reserve(self, request: Request, limits: Limits) -> bool:
         """False means that calls in flight must settle first. Raises when the budget is used up."""
-        price = price_of(request.model, limits.price)
-        if not limits.budget or price is None:
+        if not limits.budget or (price := price_of(request.model, limits.price)) is None:
             return True
         reply_tokens = request.model.max_tokens or max(ASSUMED_REPLY_TOKENS, 2 * self._longest_reply)
         # Text can be much denser in tokens than the rule of thumb says.

@@ -17,12 +17,12 @@ from sqlmodel import col, select
 
 from annotation.scope import SHELL, Scope
 from db.database import Database
-from db.errors import EvenhandError, StorageError
+from db.errors import StorageError
 from db.tables.jobs import Job
 from judging.calls.request import ModelSpec
 from judging.jobs import queues, service, shifts, states, work
-from judging.jobs.leading import Lead, batch_shape
-from judging.jobs.runner import TICK, Runner
+from judging.jobs.leading import Lead, batch_shape, end
+from judging.jobs.runner import TICK, Runner, explain
 
 IDLE_SECONDS = 1.0
 
@@ -61,7 +61,7 @@ class Engine:
         jobs = self._running_jobs()
         if self._job_ids is not None:
             self._own = {job.queue: batch_shape(job)[1] for job in jobs}
-        private = any(map(_has_function, jobs))
+        private = self._own is not None and any(map(service.has_function, jobs))
         with self._looping(), queues.connected(self._db, self.worker, self._own, private, self._answer):
             try:
                 while self._step():
@@ -69,11 +69,10 @@ class Engine:
                     self._woken.wait(TICK if self._joined else IDLE_SECONDS)
                     self._woken.clear()
             finally:
+                # Jobs are left only after an error or a second Ctrl-C, and neither waits for calls.
                 self._leaving = True
-                for joined in list(self._joined.values()):
-                    self._loop.call_soon_threadsafe(joined.runner.halted.set)
                 for queue, joined in list(self._joined.items()):
-                    joined.running.exception()
+                    self._loop.call_soon_threadsafe(joined.runner.halt, True)
                     self._part(queue)
 
     def _step(self) -> bool:
@@ -81,45 +80,41 @@ class Engine:
         try:
             self._join_all()
             for queue, joined in list(self._joined.items()):
-                if self._leaving:
-                    self._loop.call_soon_threadsafe(joined.runner.halted.set)
+                runner = joined.runner
                 if joined.running.done():
                     self._part(queue)
-                elif joined.runner.error:
-                    joined.lead.end(states.STOPPED, joined.runner.error)
-                elif not joined.runner.halted.is_set():
-                    self._lead(queue, joined)
+                elif self._leaving:
+                    self._loop.call_soon_threadsafe(runner.halt)
+                elif runner.error:
+                    end(runner.scope, runner.job, states.STOPPED, runner.error)
+                elif not runner.halted.is_set():
+                    with _stopping_on_error(runner.scope, runner.job):
+                        joined.lead.step()
+                    queues.wake(queue)
         except StorageError:
             # Each runner gives the database a while to come back, and a worker waits for it for ever.
-            if self._own is not None and all(joined.running.done() for joined in self._joined.values()):
+            can_wait = self._own is None and not self._leaving
+            if not can_wait and all(joined.running.done() for joined in self._joined.values()):
                 raise
         return bool(self._joined) or (self._own is None and not self._leaving)
-
-    def _lead(self, queue: str, joined: _Joined) -> None:
-        try:
-            joined.lead.step()
-        except StorageError:
-            raise
-        except EvenhandError as error:
-            joined.lead.end(states.STOPPED, str(error))
-        queues.wake(queue)
 
     def _running_jobs(self) -> list[Job]:
         query = select(Job).where(Job.state == states.RUNNING).order_by(col(Job.id))
         with self._db.read() as session:
             if self._job_ids is not None:
                 return list(session.exec(query.where(col(Job.id).in_(self._job_ids))))
-            return [job for job in session.exec(query) if not _has_function(job)]
+            return [job for job in session.exec(query) if not service.has_function(job)]
 
     def _join_all(self) -> None:
         with self._joining:
             for job in [] if self._leaving else self._running_jobs():
                 busy = any(joined.runner.job.id == job.id for joined in self._joined.values())
                 if not busy and (self._own is None or job.queue in self._own):
-                    self._join(job)
+                    scope = Scope(self._db, SHELL, job.study_id)
+                    with _stopping_on_error(scope, job):
+                        self._join(scope, job)
 
-    def _join(self, job: Job) -> None:
-        scope = Scope(self._db, SHELL, job.study_id)
+    def _join(self, scope: Scope, job: Job) -> None:
         with scope.read() as session:
             loaded = work.load(session, job)
         with scope.change(bump=False) as change:
@@ -134,10 +129,9 @@ class Engine:
         if error := joined.running.exception():
             runner.fail(error)
         if runner.error:
-            joined.lead.end(states.STOPPED, runner.error)
+            end(runner.scope, runner.job, states.STOPPED, runner.error)
         with runner.scope.change(bump=False) as change:
-            job = change.session.get(Job, runner.job.id)
-            goes_on = job is not None and (job.state, job.queue) == (states.RUNNING, queue)
+            goes_on = service.still_running(change.session, runner.job) is not None
             if goes_on:
                 # As if dead, so that another worker, or the next server, takes over at once.
                 shifts.report(change.session, runner.job.id, self.worker, seen_at=0.0)
@@ -188,5 +182,11 @@ class Engine:
             thread.join(TICK * 4)
 
 
-def _has_function(job: Job) -> bool:
-    return any(model.is_function for model in service.models_of(job))
+@contextmanager
+def _stopping_on_error(scope: Scope, job: Job) -> Iterator[None]:
+    try:
+        yield
+    except StorageError:
+        raise
+    except Exception as error:  # noqa: BLE001 - a job that broke one worker would go on to break them all
+        end(scope, job, states.STOPPED, explain(error))

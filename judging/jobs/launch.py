@@ -24,7 +24,7 @@ def start(scope: Scope, *job_ids: int, limits: Limits | None = None) -> None:
     with scope.change(bump=False) as change:
         jobs = [service.get(change.session, scope.study_id, job_id) for job_id in job_ids]
         for job in jobs:
-            if any(model.is_function for model in service.models_of(job)):
+            if service.has_function(job):
                 raise EvenhandError(
                     f"{job.name} is judged by a Python function, so it runs from the command line."
                 )
@@ -43,7 +43,7 @@ def run_here(
     typed: Collection[ModelSpec] = (),
     tick: Callable[[], None] = lambda: None,
 ) -> None:
-    """Work on the jobs until they are done or halted, with a `tick` now and then. Ctrl-C pauses them.
+    """Work on the jobs until they are done or halted, with a `tick` a few times a second.
 
     `typed` are the models that the user named on the command line, whose endpoints may have the key.
     """
@@ -53,16 +53,15 @@ def run_here(
         raise Forbidden("Only the command line runs jobs in the foreground.")
     engine = Engine(scope.db, job_ids, typed=typed)
     with scope.change(bump=False) as change:
-        for job_id in job_ids:
-            job = service.get(change.session, scope.study_id, job_id)
+        jobs = [service.get(change.session, scope.study_id, job_id) for job_id in job_ids]
+        if len(set(map(service.has_function, jobs))) > 1:
+            raise EvenhandError("Run a Python function and other judges as two commands.")
+        for job in jobs:
             service.mark_running(change, job, limits)
             job.seals = sorted({*job.seals, *keys.seals(typed)})
-            shifts.begin(change.session, job_id, engine.worker)
+            shifts.begin(change.session, job.id, engine.worker)
     try:
         engine.run(tick)
-    except KeyboardInterrupt:
-        for job_id in job_ids:
-            service.pause(scope, job_id)
     finally:
         with scope.change(bump=False) as change:
             for job_id in job_ids:

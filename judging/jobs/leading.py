@@ -1,5 +1,6 @@
 """What one of a job's workers does for all: plan each pass, take over from the dead, and end the job."""
 
+import time
 from collections.abc import Callable
 
 from annotation.scope import Scope
@@ -11,6 +12,7 @@ from judging.jobs.work import Work
 
 # Passes that may bring no reply and no error either, as when a worker leaves with the last batches.
 IDLE_PASSES = 3
+STRAY_SECONDS = 5.0
 
 
 def batch_shape(job: Job) -> tuple[int, int]:
@@ -20,6 +22,15 @@ def batch_shape(job: Job) -> tuple[int, int]:
     return max(16, min(256, Limits(**job.limits).concurrency)), 12
 
 
+def end(scope: Scope, started: Job, state: str, message: str = "") -> None:
+    """Unless someone has paused, cancelled or restarted the job meanwhile."""
+    with scope.change(bump=False) as change:
+        if job := service.still_running(change.session, started):
+            job.state, job.message = state, message
+            if state == states.DONE:
+                job.total = job.done
+
+
 class Lead:
     def __init__(self, scope: Scope, work: Work, worker: str, halted: Callable[[], bool]) -> None:
         self._scope, self._work, self._worker, self._halted = scope, work, worker, halted
@@ -27,6 +38,8 @@ class Lead:
         self._has_led = False
         self._done_at_pass: int | None = None
         self._idle_passes = 0
+        self._strays: set[str] = set()
+        self._swept_at = time.monotonic()
 
     def step(self) -> None:
         if not self._leads():
@@ -37,15 +50,8 @@ class Lead:
             self._has_led = True
         if queues.is_drained(self._queue) and not self._halted():
             self._next_pass()
-
-    def end(self, state: str, message: str = "") -> None:
-        """Unless someone has paused, cancelled or restarted the job meanwhile."""
-        with self._scope.change(bump=False) as change:
-            job = change.session.get(Job, self._job_id)
-            if job and (job.state, job.queue) == (states.RUNNING, self._queue):
-                job.state, job.message = state, message
-                if state == states.DONE:
-                    job.total = job.done
+        elif time.monotonic() - self._swept_at > STRAY_SECONDS:
+            self._sweep()
 
     def _leads(self) -> bool:
         with self._scope.read() as session:
@@ -65,10 +71,19 @@ class Lead:
                 shifts.report(change.session, self._job_id, self._worker, leads=True)
         return self._worker in leaders or not leaders
 
+    def _sweep(self) -> None:
+        """A worker can die between taking a batch and beginning its shift. Seen so twice, it has."""
+        with self._scope.read() as session:
+            on_shift = {shift.worker for shift in shifts.of_job(session, self._job_id)}
+        strays = queues.holders(self._queue) - on_shift
+        if gone := strays & self._strays:
+            queues.take_over(gone)
+        self._strays, self._swept_at = strays, time.monotonic()
+
     def _next_pass(self) -> None:
         with self._scope.change(bump=self._work.changes_study) as change:
-            job = change.session.get_one(Job, self._job_id)
-            if (job.state, job.queue) != (states.RUNNING, self._queue):
+            job = service.still_running(change.session, self._work.job)
+            if job is None:
                 return
             self._work.advance(change)
             failure, job.message = job.message, ""
@@ -87,12 +102,14 @@ class Lead:
                         queues.wake(self._queue)
                 owed += len(keys)
         if not owed:
-            return self.end(states.DONE)
+            return end(self._scope, self._work.job, states.DONE)
         queues.wake(self._queue)
         with self._scope.change(bump=False) as change:
             change.session.get_one(Job, self._job_id).total = max(job.done + owed, expected or 0)
         if stuck:
-            self.end(
+            end(
+                self._scope,
+                self._work.job,
                 states.STOPPED,
                 f"Some calls keep failing. The last: {failure}"
                 if failure

@@ -1,7 +1,8 @@
 """The DBOS side: a durable queue for each start of a job, with one workflow for each batch of calls."""
 
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+import time
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -110,14 +111,23 @@ def is_drained(queue: str) -> bool:
     return not _workflows(queue, _OPEN, limit=1)
 
 
-def take_over(workers: Sequence[str]) -> None:
+def holders(queue: str) -> set[str]:
+    """The workers that have taken a batch and not finished it."""
+    held = DBOS.list_workflows(queue_name=queue, status="PENDING", load_input=False, load_output=False)
+    return {workflow.executor_id for workflow in held if workflow.executor_id}
+
+
+def take_over(workers: Collection[str]) -> None:
     """Put the batches that dead workers held back on their queues."""
     DBOS.recover_workflows(list(workers))
 
 
 def discard(queue: str, with_held: bool) -> None:
-    """Delete a queue and its batches, but for those that a live worker may still hold."""
+    """Delete a queue and its batches, but for those that another worker may still hold."""
     DBOS.delete_queue(queue)
+    deadline = time.monotonic() + 2
+    while DBOS.executor_id in holders(queue) and time.monotonic() < deadline:
+        time.sleep(0.01)
     for ids in batches(_workflows(queue, None if with_held else ["ENQUEUED", "SUCCESS", "ERROR"])):
         DBOS.delete_workflows(ids)
 

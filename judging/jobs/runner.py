@@ -28,6 +28,12 @@ TICK = 0.25
 GRACE, STORAGE_PATIENCE = 20.0, 30.0
 
 
+def explain(error: BaseException) -> str:
+    return brief(
+        str(error) if isinstance(error, EvenhandError) else f"Unexpected {type(error).__name__}: {error}"
+    )
+
+
 class Runner:
     def __init__(self, scope: Scope, work: Work, worker: str, typed: Collection[ModelSpec]) -> None:
         self.scope, self.work, self.worker, self.job = scope, work, worker, work.job
@@ -82,12 +88,13 @@ class Runner:
         if self._failure and not self.error:
             self._guarded(self._record_failure)
 
-    def fail(self, error: BaseException) -> None:
-        known = isinstance(error, EvenhandError)
-        self.error = self.error or brief(
-            str(error) if known else f"Unexpected {type(error).__name__}: {error}"
-        )
+    def halt(self, drop_calls: bool = False) -> None:
+        self._drop_calls |= drop_calls
         self.halted.set()
+
+    def fail(self, error: BaseException) -> None:
+        self.error = self.error or explain(error)
+        self.halt()
 
     @property
     def timeout(self) -> float | None:
@@ -138,12 +145,11 @@ class Runner:
         if self._unsaved or time.monotonic() - self._reported_at > shifts.HEARTBEAT:
             self._save()
         with self.scope.read() as session:
-            job = session.get(Job, self.job.id)
-        if job is None or (job.state, job.queue) != (states.RUNNING, self.job.queue):
-            self._drop_calls = job is None or job.state == states.CANCELLED
-            self.halted.set()
-        else:
-            self._limits = Limits(**job.limits)
+            if job := service.still_running(session, self.job):
+                self._limits = Limits(**job.limits)
+            else:
+                job = session.get(Job, self.job.id)
+                self.halt(drop_calls=job is None or job.state == states.CANCELLED)
 
     async def _save_all(self) -> None:
         while self._unsaved and not self._guarded(self._save):
@@ -164,8 +170,7 @@ class Runner:
     def _record_failure(self) -> None:
         """Whoever leads the job quotes this if the calls cannot be finished."""
         with self.scope.change(bump=False) as change:
-            job = change.session.get_one(Job, self.job.id)
-            if job.state == states.RUNNING:
+            if job := service.still_running(change.session, self.job):
                 job.message = self._failure
         self._failure = ""
 

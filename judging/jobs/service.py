@@ -52,8 +52,19 @@ def get(session: Session, study_id: int, job_id: int) -> Job:
     return job
 
 
+def still_running(session: Session, started: Job) -> Job | None:
+    """The job as it is now, if it has not been halted or started anew since it was `started`."""
+    job = session.get(Job, started.id)
+    return job if job and (job.state, job.queue) == (states.RUNNING, started.queue) else None
+
+
 def models_of(job: Job) -> list[ModelSpec]:
     return [ModelSpec(**stored) for stored in job.models]
+
+
+def has_function(job: Job) -> bool:
+    """Such a job runs only in the process whose command line names the function."""
+    return any(model.is_function for model in models_of(job))
 
 
 def remove(change: Change, job: Job) -> None:
@@ -81,7 +92,7 @@ def mark_running(change: Change, job: Job, limits: Limits | None) -> bool:
         return False
     shifts.end(change.session, job.id, *(shift.worker for shift in on_shift if not shifts.is_alive(shift)))
     job.state, job.message, job.queue = states.RUNNING, "", f"job-{job.id}-{secrets.token_hex(4)}"
-    job.started_at, job.done_at_start = now(), job.done
+    job.started_at, job.done_at_start, job.next_call_at = now(), job.done, 0.0
     change.log(f"started {job.kind}", job.name)
     return True
 

@@ -44,7 +44,11 @@ def begin(
 ) -> None:
     """Begin a shift, or keep the one that was begun for this process by the one that started it."""
     if session.get(Shift, (job_id, worker)) is None:
-        here = {"host": socket.gethostname(), "pid": pid or os.getpid(), "seen_at": time.time()}
+        here: dict[str, Any] = {
+            "host": socket.gethostname(),
+            "pid": pid or os.getpid(),
+            "seen_at": time.time(),
+        }
         session.add(Shift(job_id=job_id, worker=worker, background=background, **here))
         session.flush()
 

@@ -65,7 +65,7 @@ def estimate_of(session: Session, pairing: Pairing, judge: Judge, given: Price |
     asked, answered = calls * estimate_tokens(round(size)), calls * reply
     price = price_of(judge.model, given)
     return Estimate(
-        pairing.items, calls, asked, answered, price and price.of(asked, answered), pairing.missing
+        pairing.items, calls, asked, answered, price.of(asked, answered) if price else None, pairing.missing
     )
 
 

@@ -55,7 +55,7 @@ def estimate(scope: Scope, name: str, judge: Judge, design: Design, price: Price
     """The calls that starting this run would make now. It raises whatever `prepare` would."""
     with scope.read() as session:
         run, _ = _resumable(session, scope, name, judge, design)
-        pairing = pair(session, scope.study(session), design, run and run.id)
+        pairing = pair(session, scope.study(session), design, run.id if run else None)
         return estimate_of(session, pairing, judge, price)
 
 
@@ -66,7 +66,7 @@ def prepare(scope: Scope, name: str, judge: Judge, design: Design) -> int:
         raise Forbidden("A Python function can judge from the command line only.")
     with scope.read() as session:
         run, _ = _resumable(session, scope, name, judge, design)
-        pairing = pair(session, scope.study(session), design, run and run.id)
+        pairing = pair(session, scope.study(session), design, run.id if run else None)
     with scope.change(bump=False) as change:
         run, job = _pin(change, scope, name, judge, design)
         job.total = job.done + pairing.calls

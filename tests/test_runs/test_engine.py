@@ -43,7 +43,7 @@ def test_with_a_fifth_of_requests_failing_the_card_is_the_clean_runs(scope, prov
     assert provider.count > 330 * 2.15
     assert verdicts(scope, "rough") == verdicts(scope, "clean")
     clean, rough = card(evenhand, "clean"), card(evenhand, "rough")
-    figures = ("delta_flip", "r_dir", "u_rate", "pis", "published")
+    figures = ("items", "jitter", "delta_flip", "threshold", "flips", "u_rate", "pis", "published")
     assert [rough[name] for name in figures] == [clean[name] for name in figures]
 
 
