@@ -6,17 +6,13 @@ from annotation.answers import NewAnswer, add_labels, add_ratings
 from annotation.scope import Change
 from annotation.tally import Tally
 from exchange.imports import paper
-from exchange.imports.files import InputFile, Options
+from exchange.imports.files import Importer, InputFile
 from exchange.imports.layouts import Opened
 from exchange.tables.row import Row
 from metrics.terms import DIMENSIONS, GRADES, HUMAN, LABELS, RATER_KINDS
 
 
-class RatingImporter:
-    def __init__(self, options: Options) -> None:
-        self.options = options
-        self.notes: list[str] = []
-
+class RatingImporter(Importer):
     def read(self, files: list[InputFile]) -> Iterator[NewAnswer | paper.PaperRating]:
         for file in files:
             opened = Opened(file, "ratings")
@@ -33,11 +29,7 @@ class RatingImporter:
         return add_ratings(change, ratings)
 
 
-class LabelImporter:
-    def __init__(self, options: Options) -> None:
-        self.options = options
-        self.notes: list[str] = []
-
+class LabelImporter(Importer):
     def read(self, files: list[InputFile]) -> Iterator[NewAnswer]:
         for file in files:
             for row in Opened(file, "labels").rows(self.options.mapping, self.notes):

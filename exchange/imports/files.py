@@ -2,12 +2,13 @@
 
 import re
 import shutil
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, BinaryIO, Protocol
+from typing import Any, BinaryIO
 
 from annotation.scope import Change
 from annotation.tally import Tally
@@ -38,13 +39,17 @@ class Options:
     judge: str = ""
 
 
-class Importer(Protocol):
+class Importer(ABC):
     """`read` is slow and needs no database; `store` holds the study's lock and gets all that was read."""
 
-    notes: list[str]
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.notes: list[str] = []
 
+    @abstractmethod
     def read(self, files: list[InputFile]) -> Iterator[Any]: ...
 
+    @abstractmethod
     def store(self, change: Change, records: Iterable[Any]) -> Tally: ...
 
 

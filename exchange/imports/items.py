@@ -15,7 +15,7 @@ from annotation.scope import Change
 from annotation.tally import Tally
 from db.bulk import storable, text_hash
 from db.tables.core import Item
-from exchange.imports.files import InputFile, Options, some
+from exchange.imports.files import Importer, InputFile, Options, some
 from exchange.readers.benchmarks import ASSEBENCH
 from exchange.readers.recognise import TABLE, NoTrajectories, read_trajectories
 from exchange.readers.trajectory import Trajectory
@@ -28,10 +28,9 @@ _MISSING = ("", "na", "nan")
 _LOOSE_FILE = re.compile(r"(?<![a-z])loose(?![a-z])", re.IGNORECASE)
 
 
-class ItemImporter:
+class ItemImporter(Importer):
     def __init__(self, options: Options) -> None:
-        self.options = options
-        self.notes: list[str] = []
+        super().__init__(options)
         self.formats: Counter[str] = Counter()
         # Logs number their records from 0 in every file. By file: such ids, and the hashes of their texts.
         self._local_ids: dict[str, dict[str, str]] = {}

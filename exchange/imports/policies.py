@@ -8,7 +8,7 @@ from annotation.scope import Change
 from annotation.tally import Tally
 from exchange.certified.model import CertifiedSet, is_set
 from exchange.imports import paper
-from exchange.imports.files import InputFile, Options, combined
+from exchange.imports.files import Importer, InputFile, combined
 from exchange.imports.layouts import Opened
 from exchange.tables.row import Row
 from metrics.terms import KINDS
@@ -22,11 +22,7 @@ class FoundSet(NamedTuple):
 _Record = NewPolicy | paper.PaperRewrite | FoundSet
 
 
-class PolicyImporter:
-    def __init__(self, options: Options) -> None:
-        self.options = options
-        self.notes: list[str] = []
-
+class PolicyImporter(Importer):
     def read(self, files: list[InputFile]) -> Iterator[_Record]:
         for file in files:
             opened = Opened(file, "policies")

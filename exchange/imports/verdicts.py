@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from annotation.scope import Change
 from annotation.tally import Tally
 from db.errors import EvenhandError
-from exchange.imports.files import InputFile, Options, some
+from exchange.imports.files import Importer, InputFile, some
 from exchange.imports.layouts import Opened
 from judging.imported_verdicts import NewVerdict, add_verdicts
 from metrics.terms import OWED, VERDICTS
@@ -13,11 +13,7 @@ from metrics.terms import OWED, VERDICTS
 CODES = {name: code for code, name in enumerate(VERDICTS)} | {"OWED": OWED}
 
 
-class VerdictImporter:
-    def __init__(self, options: Options) -> None:
-        self.options = options
-        self.notes: list[str] = []
-
+class VerdictImporter(Importer):
     def read(self, files: list[InputFile]) -> Iterator[NewVerdict]:
         for file in files:
             runs = self._runs_in(file)
