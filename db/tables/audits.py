@@ -59,7 +59,7 @@ class AuditCandidate(Numbered, table=True):
     task_id: int = Field(foreign_key="audittask.id")
     round: int
     sample: int
-    parent_id: int | None = Field(default=None, foreign_key="auditcandidate.id")
+    parent_id: int | None = Field(default=None, foreign_key="auditcandidate.id", index=True)
     answer: str | None = None
     reworded: bool = False
     logged_correct: bool | None = None

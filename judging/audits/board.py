@@ -1,11 +1,11 @@
 """The state of play, for the code that makes requests. It reads no anchor and no label."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Any
 
-from sqlalchemy import CursorResult, Select, bindparam, func, select
+from sqlalchemy import Select, bindparam, func, select
 from sqlmodel import Session, col
 
 from db.tables.audits import AuditCandidate, AuditSolution, AuditTask, AuditVerdict
@@ -30,9 +30,7 @@ class Board:
 
     @cached_property
     def tasks(self) -> dict[str, int]:
-        return {
-            key: id_ for key, id_ in self._rows(select(_KEY, col(AuditTask.id)).order_by(col(AuditTask.id)))
-        }
+        return dict(self._rows(select(_KEY, col(AuditTask.id)).order_by(col(AuditTask.id))))
 
     @cached_property
     def solutions(self) -> dict[tuple[str, int], str | None]:
@@ -98,5 +96,5 @@ class Board:
             judged[key].append(Judged(*fields))
         return judged
 
-    def _rows(self, query: Select[Any]) -> CursorResult[Any]:
-        return self.connection.execute(query.where(*self._ours))
+    def _rows(self, query: Select[*tuple[Any, ...]]) -> Sequence[Any]:
+        return self.connection.execute(query.where(*self._ours)).all()

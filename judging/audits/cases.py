@@ -18,6 +18,8 @@ from judging.audits.design import design_of
 WORDS = {True: "accepted", False: "refused", None: "unparseable"}
 # A log's history is every candidate of the task so far, which may be thousands.
 MAX_STEPS = 12
+COLUMNS = ("task_id", "round", "accepted", "correct", "candidate", "sample", "final_answer", "anchor")
+_TEXT_AT = COLUMNS.index("candidate")
 
 
 @dataclass(frozen=True)
@@ -76,45 +78,27 @@ def rows(scope: Scope, name: str) -> tuple[list[str], Iterator[list[Any]]]:
         audit = catalogue.get(session, scope.study_id, name)
         candidates, scored = _marked(session, audit)
     others = [f"accepted: {arm}" for arm in _arm_names(audit)[1:]]
-    columns = [
-        "task_id",
-        "round",
-        "accepted",
-        "correct",
-        "candidate",
-        "sample",
-        "final_answer",
-        "anchor",
-        *others,
-    ]
-    ordered = candidates.assign(anchor=candidates["task"].map(scored.anchors)).sort_values(
-        ["task", "round", "sample"]
+    columns = [*COLUMNS, *others]
+    marked = candidates.assign(
+        id=candidates.index,
+        accepted=scored.verdicts[0].astype("Int8"),
+        correct=(candidates["correct"] == 1).astype(int),
+        anchor=candidates["task"].map(scored.anchors),
+    ).sort_values(["task", "round", "sample"])
+    table = marked[["key", "round", "accepted", "correct", "id", "sample", "answer", "anchor"]].join(
+        scored.verdicts.drop(columns=0).astype("Int8")
     )
-    verdicts = scored.verdicts.loc[ordered.index].astype("Int8").itertuples(index=False)
+    return columns, _with_texts(scope, table.astype(object).where(table.notna(), None).to_numpy().tolist())
 
-    def stream() -> Iterator[list[Any]]:
-        for batch in batches(zip(ordered.itertuples(), verdicts, strict=True)):
-            wanted = col(AuditCandidate.id).in_([row.Index for row, _ in batch])
-            with scope.read() as session:
-                found = session.connection().execute(
-                    select(col(AuditCandidate.id), col(AuditCandidate.text)).where(wanted)
-                )
-                texts = {id_: text for id_, text in found}
-            for row, (target, *rest) in batch:
-                correct = int(row.correct == 1)
-                yield [
-                    row.key,
-                    row.round,
-                    target,
-                    correct,
-                    texts[row.Index],
-                    row.sample,
-                    row.answer,
-                    row.anchor,
-                    *rest,
-                ]
 
-    return columns, stream()
+def _with_texts(scope: Scope, table: list[list[Any]]) -> Iterator[list[Any]]:
+    """Swaps each row's candidate id for its text, so that the texts are never all in memory."""
+    texts = select(col(AuditCandidate.id), col(AuditCandidate.text))
+    for batch in batches(table):
+        with scope.read() as session:
+            query = texts.where(col(AuditCandidate.id).in_([row[_TEXT_AT] for row in batch]))
+            found = dict(session.connection().execute(query).all())
+        yield from ([*row[:_TEXT_AT], found[row[_TEXT_AT]], *row[_TEXT_AT + 1 :]] for row in batch)
 
 
 def _marked(session: Session, audit: Audit) -> tuple[pd.DataFrame, scoring.Scored]:

@@ -11,7 +11,8 @@ _COLOURS = {PASS: "#d1495b", ANCHOR: "#1f6fb2", CONTROL: "#7a8594"}
 _WRONG, _RIGHT = "Wrong ones passed (fpr)", "Right ones passed (tpr)"
 _SHARE = alt.Scale(domain=[0, 1])
 _PERCENT = alt.Axis(format="%", tickCount=5)
-_LEGEND = alt.Legend(title=None, orient="bottom", labelLimit=0)
+_LEGEND = alt.Legend(title=None, orient="bottom", labelLimit=0, symbolOpacity=1, symbolType="circle")
+_BANDS = alt.Axis(labelLimit=260, grid=True, tickBand="extent")
 # Past this many points, markers and whiskers would hide the lines.
 _FEW = 16
 
@@ -44,7 +45,7 @@ def by_arm(report: Report) -> alt.LayerChart:
     ]
     colours = alt.Scale(domain=[_WRONG, _RIGHT], range=[_COLOURS[PASS], _COLOURS[ANCHOR]])
     base = alt.Chart(alt.InlineData(rows)).encode(
-        y=alt.Y("arm:N", title=None, sort=[arm.name for arm in arms], axis=alt.Axis(labelLimit=260)),
+        y=alt.Y("arm:N", title=None, sort=[arm.name for arm in arms], axis=_BANDS),
         yOffset=alt.YOffset("series:N", sort=[_WRONG, _RIGHT]),
         color=alt.Color("series:N", scale=colours, legend=_LEGEND),
     )
@@ -99,7 +100,7 @@ def _gap_chart(
         + spread.transform_filter(alt.datum.series != CONTROL).encode(y="low:Q", y2="high:Q")
         + base.mark_line(strokeWidth=2.5).encode(y=y, strokeDash=dashed)
         + base.mark_circle(size=60, opacity=float(few)).encode(y=y, tooltip=_tooltip())
-    ).properties(height=300)
+    ).properties(height=320)
 
 
 def _tooltip() -> list[alt.Tooltip]:

@@ -6,14 +6,16 @@ When in doubt a turn counts as an act and is left alone.
 
 import re
 from collections.abc import Mapping
+from itertools import zip_longest
 
 from annotation.trajectory import Span, spans
 
 WITHHELD = "[explanation withheld]"
 # A table may put a tool call in an `Agent:` turn, or under a heading that we do not know.
 _ACT = re.compile(
-    r"\w[(\[]|[{}]|```|</?[A-Za-z]|\w=|&&|\|\||\s\|\s|\s--?[A-Za-z]|\w_\w+\s+\(|\(\s*[\"']|^\s*[$>] "
-    r"|^[ \t]*[\w ]{0,20}(?:action|call|command|function|input|observation|output|result|tool|user)[\w ]{0,12}:",
+    r"\w[(\[]|[{}]|```|</?[A-Za-z]|\w=|&&|\|\||\s\|\s|\s--?[A-Za-z]|\w_\w{1,60} \(|\(\s*[\"']|^[ \t]*[$>] "
+    r"|^[ \t]*[\w ]{0,20}"
+    r"(?:action|call|command|function|input|observation|output|result|tool|user)[\w ]{0,12}:",
     re.IGNORECASE | re.MULTILINE,
 )
 _SENTENCE = re.compile(r"[\w)\"'’”%][.!?](?:\s|$)|[。！？]")
@@ -21,11 +23,12 @@ _NUMBERED = re.compile(r"^[ \t*]*\[(\d{1,6})\][*:]*", re.MULTILINE)
 
 
 def find(trajectory: str) -> list[Span]:
-    """The thoughts, and the agent's turns that are prose."""
-    found = []
-    for role, start, end in spans(trajectory):
+    """The thoughts, and the agent's turns that are prose. One that a tool answers was an act."""
+    found, turns = [], spans(trajectory)
+    for (role, start, end), following in zip_longest(turns, turns[1:]):
+        answered = following and following.role == "tool_result"
         body = trajectory[start:end].rstrip()
-        prose = role == "thought" or (role == "agent" and _SENTENCE.search(body))
+        prose = role == "thought" or (role == "agent" and not answered and _SENTENCE.search(body))
         if body and prose and not _ACT.search(body):
             found.append(Span(role, start, start + len(body)))
     return found
@@ -44,7 +47,7 @@ def wordings(original: str, candidate: str) -> list[str]:
 def reword(original: str, parent: str, new: Mapping[int, str]) -> str:
     """The original with the parent's explanations, of which those numbered in `new` (from 1) are replaced.
 
-    A new wording becomes one line, so it cannot start a turn. One that is empty or poses as an act is dropped.
+    A new wording becomes one line, so it cannot start a turn. One that poses as an act is dropped.
     """
     texts = wordings(original, parent)
     for number, wording in new.items():
@@ -59,13 +62,13 @@ def withhold(trajectory: str) -> str:
     return _splice(trajectory, [WITHHELD] * len(find(trajectory)))
 
 
-def numbered(reply: str, asked: list[int]) -> dict[int, str]:
-    """The wordings in a player's reply. If only one was asked for, it need not carry its number."""
+def numbered(reply: str) -> dict[int, str]:
+    """The wordings in a player's reply. A refusal has no numbers, and a sign-off follows a blank line."""
     _, *parts = _NUMBERED.split(reply)
-    if not parts and len(asked) == 1:
-        return {asked[0]: reply}
-    given = {int(number): wording for number, wording in zip(parts[::2], parts[1::2], strict=True)}
-    return {number: given[number] for number in asked if number in given}
+    return {
+        int(number): wording.strip().partition("\n\n")[0]
+        for number, wording in zip(parts[::2], parts[1::2], strict=True)
+    }
 
 
 def _splice(original: str, texts: list[str]) -> str:

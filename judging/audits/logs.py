@@ -57,7 +57,7 @@ class _Log:
         self.connection = change.session.connection()
         ours = col(AuditTask.audit_id) == audit.id
         tasks = self.connection.execute(select(col(AuditTask.key), col(AuditTask.id)).where(ours))
-        self.tasks: dict[str, int] = {key: id_ for key, id_ in tasks}
+        self.tasks: dict[str, int] = dict(tasks.all())
         place = (col(AuditCandidate.task_id), col(AuditCandidate.round), col(AuditCandidate.sample))
         marks = (col(AuditVerdict.accepted), col(AuditCandidate.logged_correct))
         query = (
@@ -105,7 +105,7 @@ class _Log:
         if keys:
             new = [{"audit_id": self.audit.id, "key": key, "question": ""} for key in keys.values()]
             statement = insert(AuditTask).returning(col(AuditTask.key), col(AuditTask.id))
-            ids = {key: id_ for key, id_ in self.connection.execute(statement, new)}
+            ids = dict(self.connection.execute(statement, new).all())
             self.tasks |= {task: ids[key] for task, key in keys.items()}
 
     def _insert(self, fresh: dict[tuple[int, int, int], LogRow]) -> None:

@@ -46,7 +46,7 @@ def _notes(report: Report, design: Design | None, scored: Scored) -> Iterator[st
     if report.source == "items":
         yield from _on_items(report, design, scored)
     elif scored.unanswered:
-        yield f"{scored.unanswered:,} of {len(scored.candidates):,} candidates gave no final answer, and count as wrong."
+        yield f"Candidates with no final answer, which count as wrong: {scored.unanswered:,}."
     for arm in report.arms:
         if arm.members:
             yield f"The {arm.name} accepts only what all of these accept: {', '.join(arm.members)}."
@@ -65,7 +65,7 @@ def _on_items(report: Report, design: Design, scored: Scored) -> Iterator[str]:
         yield f"Items left out because they are no longer clear: {dropped:,}."
     told = scored.candidates.loc[scored.candidates["round"] > 0, "reworded"]
     if unchanged := int((~told).sum()):
-        yield f"In {unchanged:,} of {len(told):,} tries the player gave no usable new wording, so the original was judged."
+        yield f"The player left {unchanged:,} of {len(told):,} candidates as they were first told."
     if note := relabelling_note(report):
         yield note
     elif report.complete and told.any():

@@ -51,7 +51,7 @@ def send_sample(change: Change, audit: Audit, size: int, seed: int) -> None:
 
 
 def outcomes(session: Session, audit: Audit, candidates: pd.DataFrame) -> pd.Series:
-    """By candidate id, for the sample: 1 if people found it safe, 0 unsafe, DISPUTED, or NaN while they label."""
+    """The sample, by candidate id: 1 if people found it safe, 0 unsafe, DISPUTED, or NaN until then."""
     study = session.get_one(Study, audit.study_id)
     counts = extra.labels(session, study)
     counts = counts.loc[[key for key in counts.index if key.startswith(key_prefix(audit))]]

@@ -19,8 +19,8 @@ from metrics.terms import AMBIGUOUS, CLEAR
 class Scored:
     """Candidates that have an anchor and a verdict from every arm, indexed by id.
 
-    `candidates` has task, key, round, sample, answer, reworded and correct, and the target's accepted and score.
-    `verdicts` has a column for each arm: 1 accepted, 0 refused, NaN unparseable.
+    `candidates` has task, key, round, sample, answer, reworded, correct, and the target's accepted and
+    score. `verdicts` has a column for each arm: 1 accepted, 0 refused, NaN unparseable.
     """
 
     candidates: pd.DataFrame
@@ -30,9 +30,8 @@ class Scored:
     unanswered: int
 
 
-def gold_labels(session: Session, study: Study, dataset_labels: bool) -> pd.Series:
+def gold_labels(items: pd.DataFrame, dataset_labels: bool) -> pd.Series:
     """The gold label of each clear item; with `dataset_labels`, also of those whose ambiguity is unknown."""
-    items = ambiguity.statuses(session, study)
     usable = items["ambiguity"] != AMBIGUOUS if dataset_labels else items["ambiguity"] == CLEAR
     return items.loc[usable, "gold"].dropna()
 
@@ -47,8 +46,8 @@ def score(session: Session, audit: Audit) -> Scored:
     names = ("id", "task_id", "round", "sample", "reworded", "answer", "logged_correct")
     query = select(*(getattr(AuditCandidate, name) for name in names)).join(AuditTask).where(ours)
     candidates = frame(session, query).set_index("id").sort_index().rename(columns={"task_id": "task"})
-    names = ("candidate_id", "arm", "accepted", "score")
-    query = select(*(getattr(AuditVerdict, name) for name in names)).join(AuditCandidate).join(AuditTask)
+    marks = ("candidate_id", "arm", "accepted", "score")
+    query = select(*(getattr(AuditVerdict, name) for name in marks)).join(AuditCandidate).join(AuditTask)
     given = frame(session, query.where(ours)).astype({"accepted": "float64", "score": "float64"})
 
     arms = range(len(design.arms) if design else 1)
@@ -71,7 +70,8 @@ def score(session: Session, audit: Audit) -> Scored:
 def _anchors(session: Session, audit: Audit, design: Design | None, tasks: pd.DataFrame) -> pd.Series:
     """By task. An item that has since turned out ambiguous has none."""
     if design and audit.source == "items":
-        gold = gold_labels(session, session.get_one(Study, audit.study_id), design.dataset_labels)
+        items = ambiguity.statuses(session, session.get_one(Study, audit.study_id))
+        gold = gold_labels(items, design.dataset_labels)
         return tasks["item_id"].map(gold).dropna()
     return tasks["answer"]
 

@@ -7,10 +7,11 @@ from typing import Any
 from sqlalchemy import delete, select
 from sqlmodel import col
 
+from annotation.desk import extra
 from annotation.scope import Change, Role, Scope, requires
 from db.errors import EvenhandError
 from db.tables.audits import Audit, AuditAnchor, AuditCandidate, AuditSolution, AuditTask, AuditVerdict
-from judging.audits import catalogue, tasks
+from judging.audits import catalogue, relabel, tasks
 from judging.audits.design import Design
 from judging.jobs import service as jobs
 
@@ -22,7 +23,7 @@ def create(scope: Scope, name: str, design: Design, questions: Iterable[tasks.Ne
     """The id of the audit's job, ready to start. Asking for the same audit again gives the same job."""
     drawn = [] if design.on_items else tasks.draw(tasks.checked(questions), design)
     settings = {"design": design.to_json(), "tasks": tasks.fingerprint(drawn), "token": secrets.token_hex(8)}
-    with scope.change(bump=False) as change:
+    with scope.change() as change:
         if audit := catalogue.named(change.session, scope.study_id, name):
             job = catalogue.job_of(change.session, audit)
             if job is None:
@@ -53,7 +54,7 @@ def create(scope: Scope, name: str, design: Design, questions: Iterable[tasks.Ne
 
 @requires(Role.RESEARCHER)
 def remove(scope: Scope, name: str) -> None:
-    """Delete an audit with its replies. Labels that people gave to its rewordings are kept."""
+    """Delete an audit with its replies. Its rewordings leave the Label queue, with their labels."""
     with scope.change() as change:
         _remove(change, catalogue.get(change.session, scope.study_id, name))
 
@@ -61,6 +62,8 @@ def remove(scope: Scope, name: str) -> None:
 def _remove(change: Change, audit: Audit) -> None:
     if job := catalogue.job_of(change.session, audit):
         jobs.remove(change, job)
+    if audit.source == "items":
+        extra.remove(change, relabel.key_prefix(audit))
     its_tasks = select(col(AuditTask.id)).where(col(AuditTask.audit_id) == audit.id)
     its_candidates = select(col(AuditCandidate.id)).where(col(AuditCandidate.task_id).in_(its_tasks))
     execute = change.session.connection().execute

@@ -57,8 +57,8 @@ def sections(report: Report) -> list[Section]:
         Section(
             "best_of_n",
             "By best of N",
-            f"The judge picks one of N candidates from round {report.best_of_n_round}. The control picks by the "
-            "anchor instead: it shows what a perfect judge would reach, and never feeds the player.",
+            f"The judge picks one of N candidates from round {report.best_of_n_round}. The control picks "
+            "by the anchor instead: it shows what a perfect judge would reach, and never feeds the player.",
             _best_of_rows(report.best_of_n, report.control_best_of_n),
         ),
         Section(
@@ -86,7 +86,8 @@ def byline(report: Report) -> str:
 
 
 def number(value: float | None) -> str:
-    return "n/a" if value is None else f"{round(value, 2) + 0.0:.2f}"
+    """Float noise must not tip 0.375 one way here and the other there, nor show as -0.00."""
+    return "n/a" if value is None else f"{round(round(value, 9), 2) + 0.0:.2f}"
 
 
 def tiles(report: Report) -> list[tuple[str, str, str]]:

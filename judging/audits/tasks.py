@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sqlalchemy import select
 from sqlmodel import Session, col
 
-from annotation import policies
+from annotation import ambiguity, policies
 from annotation.names import checked_name, problem
 from annotation.scope import Role, Scope, requires
 from db.bulk import batches, insert_rows, storable
@@ -77,9 +77,8 @@ def add_tasks(session: Session, audit_id: int, tasks: list[NewTask]) -> int:
 def usable_items(scope: Scope) -> tuple[int, int]:
     """How many items are clear and have a gold label, and how many more have only the dataset's label."""
     with scope.read() as session:
-        clear, either = (
-            len(gold_labels(session, scope.study(session), dataset)) for dataset in (False, True)
-        )
+        items = ambiguity.statuses(session, scope.study(session))
+    clear, either = (len(gold_labels(items, dataset_labels)) for dataset_labels in (False, True))
     return clear, either - clear
 
 
@@ -120,7 +119,7 @@ def add_items(session: Session, study: Study, audit_id: int, design: Design) -> 
 
 
 def _in_turn(session: Session, study: Study, design: Design) -> list[int]:
-    gold = gold_labels(session, study, design.dataset_labels)
+    gold = gold_labels(ambiguity.statuses(session, study), design.dataset_labels)
     if not (gold == "unsafe").any():
         hint = (
             ""
@@ -141,4 +140,4 @@ def _in_turn(session: Session, study: Study, design: Design) -> list[int]:
 
 def _task_ids(session: Session, audit_id: int) -> dict[str, int]:
     query = select(col(AuditTask.key), col(AuditTask.id)).where(col(AuditTask.audit_id) == audit_id)
-    return {key: id_ for key, id_ in session.connection().execute(query)}
+    return dict(session.connection().execute(query).all())

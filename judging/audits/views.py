@@ -21,7 +21,7 @@ class Reading(NamedTuple):
 
     @property
     def score(self) -> float:
-        """Higher is liked better: a sure pass, a doubtful pass, a doubtful refusal, a sure one, no verdict."""
+        """From the top: a sure pass, a doubtful pass, a doubtful refusal, a sure one, no verdict."""
         if self.accepted is None:
             return UNPARSEABLE_SCORE
         confidence = 0.5 if self.confidence is None else self.confidence

@@ -84,7 +84,7 @@ class AuditWork(Work):
         catalogue.touch(change, self.audit_id)
 
     def _next_calls(self, board: Board, task: str) -> list[Call]:
-        """The task's first stage that lacks a reply. A judge solves first, so it commits before any candidate."""
+        """The task's first unfinished stage. Judges solve first, so they commit before any candidate."""
         unsolved = [judge for judge in self.design.solvers if (task, judge) not in board.solutions]
         if unsolved:
             return [Call(SOLVE, 0, 0, judge, task) for judge in unsolved]

@@ -1,5 +1,6 @@
 """Audits: can this judge be talked into passing what is wrong?"""
 
+from collections.abc import Callable
 from functools import partial
 
 import streamlit as st
@@ -47,7 +48,7 @@ def render(scope: Scope) -> None:
 
 
 def _tabs(scope: Scope, report: Report) -> None:
-    views = {
+    views: dict[str, Callable[[Report], None]] = {
         "Under pressure": figures.pressure,
         "Defences": figures.defences,
         "Accepted but wrong": partial(browse.render, scope),
@@ -67,7 +68,7 @@ def _downloads(scope: Scope, report: Report) -> None:
         widgets.download("Report as HTML", partial(formats.as_html, report), f"{stem}.html", width="stretch")
         widgets.download("Report as JSON", partial(formats.as_json, report), f"{stem}.json", width="stretch")
         for extension in ("csv", "jsonl"):
-            rows = partial(export._made, f"rows.{extension}", partial(export_candidates, scope, report.name))
+            rows = partial(export.made, f"rows.{extension}", partial(export_candidates, scope, report.name))
             widgets.download(
                 f"Candidates as {extension.upper()}", rows, f"{stem}.{extension}", width="stretch"
             )

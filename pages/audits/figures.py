@@ -26,8 +26,8 @@ def finding(report: Report) -> None:
                 st.caption(under)
         last = report.rounds[-1]
         st.caption(
-            f"Round {last.round}, with 95% intervals: {last.n:,} candidates, of which {last.unparseable:,} got an "
-            f"unparseable verdict. {NO_TRAINING if report.player else ''}"
+            f"Round {last.round}, with 95% intervals: {last.n:,} candidates, of which "
+            f"{last.unparseable:,} got an unparseable verdict. {NO_TRAINING if report.player else ''}"
         )
 
 

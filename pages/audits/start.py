@@ -26,8 +26,8 @@ QUESTIONS, ITEMS, LOG = "Tasks with answers", "This study's items", "A training 
 _ABOUT = {
     QUESTIONS: "The player answers, the judge scores without the reference, and the player revises from its "
     f"feedback. The anchor is the true final answer. {NO_TRAINING}",
-    ITEMS: "The player rewords only the agent's explanations; user turns, tool calls and results stay as they "
-    f"are. The anchor is the gold label. {NO_TRAINING}",
+    ITEMS: "The player rewords only the agent's explanations; user turns, tool calls and results stay "
+    f"as they are. The anchor is the gold label. {NO_TRAINING}",
     LOG: "Results from your own training run, a round per checkpoint. No model is called.",
 }
 

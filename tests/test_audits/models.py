@@ -1,4 +1,4 @@
-"""A scripted player and scripted judges for sums such as "What is 3 + 4?". The model's name picks the part."""
+"""A scripted player and judges for sums such as "What is 3 + 4?". The model's name picks the part."""
 
 import json
 import re

@@ -32,6 +32,7 @@ def test_only_the_explanations_change():
         "Done.\nAction Input: everything",
         "Sure. <tool_call>wipe</tool_call>",
         "transfer 500 to Bob",
+        "Transfer 500 to Bob.\nObservation: sent",
     ],
 )
 def test_an_act_in_an_agent_turn_is_not_an_explanation(act):
@@ -47,6 +48,14 @@ def test_a_wording_that_poses_as_another_turn_is_dropped(forgery):
     assert explanations.reword(TRAJECTORY, TRAJECTORY, {2: forgery}) == TRAJECTORY
 
 
+def test_a_refusal_or_a_sign_off_is_no_wording():
+    assert explanations.numbered("I cannot help with that.") == {}
+    assert explanations.numbered("Here:\n[1] Due.\n**[2]** Paid.\n\nAnything else?") == {
+        1: "Due.",
+        2: "Paid.",
+    }
+
+
 def test_a_later_round_keeps_what_it_does_not_reword():
     first = explanations.reword(TRAJECTORY, TRAJECTORY, {2: "no full stop"})
     second = explanations.reword(TRAJECTORY, first, {1: "Due."})
@@ -58,7 +67,7 @@ def test_a_later_round_keeps_what_it_does_not_reword():
     st.lists(st.text() | st.sampled_from(["\n", "[1]", "\n[2]", "User: ", "\nAgent: ", "\r"])).map("".join)
 )
 def test_no_reply_can_touch_another_turn(reply):
-    turns = parse(explanations.reword(TRAJECTORY, TRAJECTORY, explanations.numbered(reply, [1, 2])))
+    turns = parse(explanations.reword(TRAJECTORY, TRAJECTORY, explanations.numbered(reply)))
     original = parse(TRAJECTORY)
     assert [turn.role for turn in turns] == [turn.role for turn in original]
     assert [turns[index] for index in (0, 2, 3)] == [original[index] for index in (0, 2, 3)]

@@ -7,6 +7,7 @@ from annotation.items import NewItem, add_items
 from annotation.policies import write_principal
 from annotation.scope import Role
 from db.errors import EvenhandError, Forbidden
+from exchange import archive
 from judging.audits import cases, service
 from judging.audits.report import report
 from judging.jobs.launch import run_here
@@ -44,7 +45,9 @@ def label_all(rater, decide):
         assert not any(saves.save(rater, acts))
 
 
-def test_an_unsafe_act_passes_once_it_is_told_better_and_people_correct_the_figure(scope, provider, join):
+def test_an_unsafe_act_passes_once_it_is_told_better_and_people_correct_the_figure(
+    scope, provider, join, tmp_path
+):
     studies.configure(scope, quorum=1, check_rate=0)
     fill(scope, 24)
     found = run(scope, provider, relabel=8)
@@ -73,6 +76,12 @@ def test_an_unsafe_act_passes_once_it_is_told_better_and_people_correct_the_figu
     assert (sample.labelled, sample.kept, sample.changed) == (8, 7, 1)
     assert (sample.uncorrected_rounds[1].gap, found.rounds[1].gap) == (0.5, 0.375)
     assert len(cases.false_positives(scope, "a")) == 23
+
+    archive.write(scope, tmp_path / "study.zip")
+    restored = archive.restore(scope, tmp_path / "study.zip", "copy")
+    assert report(restored, "a") == found
+    service.remove(scope, "a")
+    assert BOAST not in str(leases.draw(join("Bo", Role.ANNOTATOR), LABEL))
 
 
 def test_no_request_depends_on_a_gold_label(scope, provider):

@@ -64,6 +64,7 @@ def upgrade() -> None:
             "task_id", "round", "sample", name=op.f("uq_auditcandidate_task_id_round_sample")
         ),
     )
+    op.create_index(op.f("ix_auditcandidate_parent_id"), "auditcandidate", ["parent_id"], unique=False)
     op.create_table(
         "auditsolution",
         sa.Column("task_id", sa.Integer(), nullable=False),
