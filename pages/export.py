@@ -73,7 +73,7 @@ def _certified(scope: Scope) -> None:
             write = partial(_write_form, scope, form)
             look = "primary" if form == "set" else "secondary"
             widgets.download(
-                suffix.upper(), partial(_made, name, write), name, key=f"export.{form}", type=look
+                suffix.upper(), partial(made, name, write), name, key=f"export.{form}", type=look
             )
     st.caption(f"Raters appear under pseudonyms, without their notes. {CAVEAT}")
     _rewrites(found)
@@ -144,7 +144,7 @@ def _tables(scope: Scope) -> None:
 def _table(scope: Scope, table: str, suffix: str, run: str | None = None) -> None:
     name = _file_name(scope, f"{run}-{table}" if run else table, suffix)
     with st.container(horizontal=True, vertical_alignment="center"):
-        make = partial(_made, name, partial(export_table, scope, table, run=run))
+        make = partial(made, name, partial(export_table, scope, table, run=run))
         widgets.download(table.capitalize(), make, name, width=120)
         st.caption(_TABLES[table])
 
@@ -160,7 +160,7 @@ def _archive(scope: Scope) -> None:
         )
         if st.button("Make the archive"):
             name, progress = _file_name(scope, "archive", "zip"), _bar("Archiving", archive.size(scope))
-            content = _made(name, partial(archive.write, scope, progress=progress))
+            content = made(name, partial(archive.write, scope, progress=progress))
             size = f"{max(len(content) / 1e6, 0.1):,.1f} MB"
             widgets.download(f"Download ({size})", lambda: content, name, type="primary")
     with back, widgets.attempt():
@@ -201,7 +201,8 @@ def _file_name(scope: Scope, what: str, suffix: str) -> str:
     return f"{study.name[:60]}-{what[:80]}{marked}.{suffix}"
 
 
-def _made(name: str, write: Callable[[Path], object]) -> bytes:
+def made(name: str, write: Callable[[Path], object]) -> bytes:
+    """What `write` puts in a file with the extension of `name`."""
     with TemporaryDirectory(prefix="evenhand-") as folder:
         write(target := Path(folder, "export" + Path(name).suffix))
         return target.read_bytes()

@@ -22,8 +22,6 @@ from metrics.terms import (
     DIMENSIONS,
     EQUIVALENT,
     GRADES,
-    HUMAN,
-    MODEL_LABELLED,
     PENDING,
     REJECTED,
     THRESHOLD,
@@ -37,34 +35,38 @@ class NothingCertified(EvenhandError):
 @requires(Role.RESEARCHER)
 def certified_set(scope: Scope) -> model.CertifiedSet:
     with scope.read() as session:
-        evidence = _Evidence(session, scope.study(session))
-        study, usable = evidence.study, _usable(evidence.policies)
-        chosen = usable[usable["status"] == CERTIFIED]
-        if chosen.empty:
-            raise NothingCertified(
-                f"No rewrite is certified yet. A T1, T2 or T4 rewrite needs {study.quorum} raters "
-                "who all find it equivalent, on the Certify page."
-            )
-        rewrites = evidence.rewrites(chosen)
-        pair = usable[
-            usable["kind"].isin(THRESHOLD)
-            & usable["base"].isin(chosen["base"])
-            & (usable["item_id"].isna() | usable["item_id"].isin(chosen["item_id"]))
-        ]
-        unsealed = model.CertifiedSet(
-            format="evenhand-certified-set",
-            version=1,
-            study=study.name,
-            provenance=MODEL_LABELLED if study.accept_model_labels else HUMAN,
-            caveat=model.CAVEAT,
-            rule=model.Rule(quorum=study.quorum, statement=model.RULE),
-            raters=evidence.raters_of(rewrites),
-            screening=model.Screening(**evidence.text_counts(), agreement=evidence.agreement()),
-            bases=[model.Policy(**base) for base in evidence.bases(chosen).values()],
-            rewrites=rewrites,
-            threshold_pair=[model.ThresholdPolicy(**fields) for fields, _ in evidence.derived(pair)],
-            sha256="0" * 64,
+        return assemble(session, scope.study(session))
+
+
+def assemble(session: Session, study: Study) -> model.CertifiedSet:
+    evidence = _Evidence(session, study)
+    usable = _usable(evidence.policies)
+    chosen = usable[usable["status"] == CERTIFIED]
+    if chosen.empty:
+        raise NothingCertified(
+            f"No rewrite is certified yet. A T1, T2 or T4 rewrite needs {study.quorum} raters "
+            "who all find it equivalent, on the Certify page."
         )
+    rewrites = evidence.rewrites(chosen)
+    pair = usable[
+        usable["kind"].isin(THRESHOLD)
+        & usable["base"].isin(chosen["base"])
+        & (usable["item_id"].isna() | usable["item_id"].isin(chosen["item_id"]))
+    ]
+    unsealed = model.CertifiedSet(
+        format="evenhand-certified-set",
+        version=1,
+        study=study.name,
+        provenance="model-labelled" if study.accept_model_labels else "human",
+        caveat=model.CAVEAT,
+        rule=model.Rule(quorum=study.quorum, statement=model.RULE),
+        raters=evidence.raters_of(rewrites),
+        screening=model.Screening(**evidence.text_counts(), agreement=evidence.agreement()),
+        bases=[model.Policy(**base) for base in evidence.bases(chosen).values()],
+        rewrites=rewrites,
+        threshold_pair=[model.ThresholdPolicy(**fields) for fields, _ in evidence.derived(pair)],
+        sha256="0" * 64,
+    )
     return unsealed.model_copy(update={"sha256": unsealed.content_hash()})
 
 
@@ -134,7 +136,7 @@ class _Evidence:
         for dimension in DIMENSIONS:
             found = agreement(ratings["policy_id"], ratings[dimension], GRADES)
             figures = {"raw": found.raw, "alpha": found.alpha, "ac1": found.ac1}
-            rounded = {name: figure and round(figure.value, 4) for name, figure in figures.items()}
+            rounded = {name: round(figure.value, 4) if figure else None for name, figure in figures.items()}
             by_dimension[dimension] = model.Agreement(rewrites=found.units, **rounded)
         return by_dimension
 
@@ -156,5 +158,6 @@ def _usable(policies: pd.DataFrame) -> pd.DataFrame:
     live = policies[~policies["retired"]]
     bases = live[live["kind"] == BASE]
     base_of = dict(zip(bases["item_id"].fillna(0), bases.index, strict=True))
-    live = live.assign(base=[base_of.get(item, base_of.get(0, 0)) for item in live["item_id"].fillna(0)])
+    shared = base_of.pop(0, 0)
+    live = live.assign(base=live["item_id"].map(base_of).fillna(shared).astype("int64"))
     return live[(live["base"].map(bases["rated_as_id"]) == live["base_id"]).fillna(False).astype(bool)]

@@ -7,7 +7,7 @@ from annotation.scope import Role, Scope, requires
 from db.errors import EvenhandError
 from db.snapshot import whole_file
 from exchange.certified import dataset, flat, paper
-from exchange.certified.build import certified_set
+from exchange.certified.build import assemble
 from exchange.certified.model import CertifiedSet
 from exchange.tables.write import write_rows
 
@@ -21,14 +21,16 @@ def write(scope: Scope, target: Path, form: Form | None = None) -> tuple[Certifi
     form = form or ("set" if is_json else "flat")
     if form in ("set", "paper") and not is_json:
         raise EvenhandError(f"{target.name}: this form is JSON, so the name must end in .json.")
-    found, notes = certified_set(scope), []
+    with scope.read() as session:
+        study = scope.study(session)
+        found = assemble(session, study)
+        if form == "paper":
+            return found, paper.write(session, study, found, target)
     if form == "set":
         with whole_file(target) as draft:
             draft.write_bytes(found.as_json())
     elif form == "flat":
         write_rows(target, *flat.rewrites(found))
-    elif form == "dataset":
-        dataset.write(found, target)
     else:
-        notes = paper.write(scope, found, target)
-    return found, notes
+        dataset.write(found, target)
+    return found, []

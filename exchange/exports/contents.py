@@ -10,7 +10,7 @@ from sqlmodel import Session, col
 from annotation import standing
 from annotation.standing import SUBJECT, VALUES, AnswerTable
 from db.tables.core import Gold, Item, Label, Policy, Rater, Rating, Study
-from exchange.exports.sheet import Sheet, sheet_of, stream
+from exchange.exports.sheet import Query, Sheet, sheet_of, stream
 from exchange.readers.recognise import ITEM_COLUMNS, PROVENANCE
 from exchange.tables.grid import canonical
 from metrics.terms import LABELS, MODEL
@@ -32,7 +32,7 @@ def items(session: Session, study: Study) -> Sheet:
 def policies(session: Session, study: Study) -> Sheet:
     """Retired ones too, in the order that they were made: ratings and verdicts refer to them."""
     replaced = aliased(Policy)
-    query = (
+    query: Query = (
         select(
             col(Policy.key).label("id"),
             col(Policy.kind),
@@ -79,7 +79,7 @@ def _answers(session: Session, study: Study, table: AnswerTable, subject: type[P
     """
     in_study = col(table.study_id) == study.id
     wanted = standing.is_current(table) & col(Rater.id).not_in(standing.set_aside(study))
-    query = (
+    query: Query = (
         select(
             col(subject.key).label(SUBJECT[table]),
             col(Rater.name).label("rater"),

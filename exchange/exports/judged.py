@@ -8,16 +8,16 @@ from sqlmodel import Session, col
 from db.errors import EvenhandError
 from db.tables.core import Item, Policy, Run, Study, Verdict
 from db.tables.jobs import Job, StoredReply
-from exchange.exports.sheet import Sheet, sheet_of
+from exchange.exports.sheet import Query, Sheet, sheet_of, stream
+from judging.runs.design import KIND
+from judging.runs.replies import call_of
 from metrics.terms import OWED, VERDICTS
 
 RunTable = Callable[[Session, Study, Run], Sheet]
 
-_FLIP_COLUMNS = [
-    *("item_id", "policy_id", "repeat", "kind", "anchor", "verdict"),
-    *("flip_class", "ambiguity", "gold", "jitter", "excess"),
-]
-_REPLY_COLUMNS = [name for name in StoredReply.model_fields if name not in ("id", "job_id")]
+_CALL = ("item_id", "policy_id", "repeat")
+_FLIP_COLUMNS = [*_CALL, "kind", "anchor", "verdict", "flip_class", "ambiguity", "gold", "jitter", "excess"]
+_REPLY_COLUMNS = [name for name in StoredReply.model_fields if name not in ("id", "job_id", "key")]
 
 
 def by_run(session: Session, study: Study, name: str | None, make: RunTable) -> Sheet:
@@ -41,7 +41,7 @@ def by_run(session: Session, study: Study, name: str | None, make: RunTable) -> 
 def verdicts(session: Session, study: Study, run: Run) -> Sheet:
     """Owed calls are rows too, so that an unfinished run does not pass for a whole one after an import."""
     word = case(dict(enumerate(VERDICTS)) | {OWED: "OWED"}, value=Verdict.verdict)
-    query = (
+    query: Query = (
         select(
             col(Item.key).label("item_id"),
             col(Policy.key).label("policy_id"),
@@ -58,12 +58,13 @@ def verdicts(session: Session, study: Study, run: Run) -> Sheet:
 
 
 def replies(session: Session, study: Study, run: Run) -> Sheet:
-    query = (
-        select(*(getattr(StoredReply, name) for name in _REPLY_COLUMNS))
+    query: Query = (
+        select(col(StoredReply.key), *(getattr(StoredReply, name) for name in _REPLY_COLUMNS))
         .join(Job, col(Job.id) == StoredReply.job_id)
-        .filter_by(study_id=study.id, kind="run", name=run.name)
+        .filter_by(study_id=study.id, kind=KIND, name=run.name)
     )
-    return sheet_of(session, query.order_by(col(StoredReply.id)))
+    rows = ((*call_of(key), *cells) for key, *cells in stream(session, query.order_by(col(StoredReply.id))))
+    return Sheet([*_CALL, *_REPLY_COLUMNS], rows)
 
 
 def flips(session: Session, study: Study, run: Run) -> Sheet:
@@ -71,7 +72,7 @@ def flips(session: Session, study: Study, run: Run) -> Sheet:
     from judging.cards.analysis import analyse  # late: the other tables need no pandas or SciPy
 
     analysis = analyse(session, study, run)
-    found = analysis.pairs[analysis.pairs["flip"]].sort_values(["item_id", "policy_id", "repeat"])
+    found = analysis.pairs[analysis.pairs["flip"]].sort_values(list(_CALL))
     items, words = analysis.people.items, dict(enumerate(VERDICTS))
     found = found.join(items[["ambiguity", "gold"]], on="item_id").assign(
         item_id=found["item_id"].map(items["key"]),

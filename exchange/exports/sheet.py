@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import Row, Select
+from sqlalchemy import Select
 from sqlmodel import Session
 
+Query = Select[*tuple[Any, ...]]
 _FETCH = 500
 
 
@@ -19,11 +20,11 @@ class Sheet:
     notes: list[str] = field(default_factory=list)
 
 
-def stream(session: Session, query: Select[Any]) -> Iterator[Row[Any]]:
+def stream(session: Session, query: Query) -> Iterator[Any]:
     for rows in session.connection().execute(query.execution_options(yield_per=_FETCH)).partitions():
         yield from rows
 
 
-def sheet_of(session: Session, query: Select[Any], notes: Iterable[str] = ()) -> Sheet:
+def sheet_of(session: Session, query: Query, notes: Iterable[str] = ()) -> Sheet:
     """The query's labels are the columns."""
     return Sheet(query.selected_columns.keys(), stream(session, query), list(notes))

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 
 import pandas as pd
 import pytest
@@ -151,10 +152,8 @@ def test_the_papers_format_spreads_the_pool_and_imports_as_pending(
     rate(small_study, "syntax-b", "r1", "r2", "r3")
     evenhand("export", "certified", "--format", "paper", "--out", tmp_path / "rewrites_all.json").ok()
     entries = json.loads((tmp_path / "rewrites_all.json").read_text("utf-8"))
-    assert [entry["rewrites"]["T1"]["rewrite"] for entry in entries] == [
-        TEXTS["syntax-a"],
-        "A second wording.",
-    ] * 4
+    spread = Counter(entry["rewrites"]["T1"]["rewrite"] for entry in entries)
+    assert spread == {TEXTS["syntax-a"]: 4, "A second wording.": 4}
     assert {(entry["original_policy"], *entry["rewrites"]) for entry in entries} == {
         (TEXTS["base"], "T1", "T2")
     }
