@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections import Counter, defaultdict, deque
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 
 # Chinese and Japanese have no spaces, so each of their characters is a word. Every character is matched once.
@@ -37,6 +38,8 @@ def text_of(words: list[Word]) -> str:
     return "".join(word.text for word in words)
 
 
+# Every pair of a study has the same base policy.
+@lru_cache(maxsize=4)
 def split(text: str) -> list[Clause]:
     """Sentences, list entries and the parts of a sentence between semicolons. Joined, they are the text."""
     clauses: list[Clause] = []

@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any
 
-from sqlalchemy import Connection, Select, bindparam, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, insert, select, update
 from sqlmodel import Session, col
 
 from annotation import standing
@@ -17,7 +17,7 @@ from annotation.desk import queue, tasks, views
 from annotation.desk.queue import RATER
 from annotation.desk.terms import CHECKS, LAPSED, OPEN, SKIPPED, Desk
 from annotation.names import person_key
-from annotation.scope import Change, Role, Scope, requires
+from annotation.scope import Actor, Change, Role, Scope, requires
 from db.tables.base import now
 from db.tables.core import Rater, Study
 from db.tables.desk import Task, Ticket
@@ -60,8 +60,12 @@ class Held:
     task_id: int
 
 
-def own_rater_id(scope: Scope) -> Select[Any]:
-    return select(col(Rater.id)).filter_by(study_id=scope.study_id, key=person_key(scope.actor.name))
+def is_rater(study_id: int, actor: Actor) -> ColumnElement[bool]:
+    return (col(Rater.study_id) == study_id) & (col(Rater.key) == person_key(actor.name))
+
+
+def held_by(study_id: int, actor: Actor) -> ColumnElement[bool]:
+    return col(Ticket.rater_id) == select(col(Rater.id)).where(is_rater(study_id, actor)).scalar_subquery()
 
 
 @requires(Role.ANNOTATOR)
@@ -112,8 +116,8 @@ def _set_aside(study_id: int) -> Select[Any]:
     return standing.set_aside(Study(id=study_id, name=""))
 
 
-def _own(scope: Scope, desk: Desk) -> Any:
-    return (col(Ticket.rater_id) == own_rater_id(scope).scalar_subquery()) & (col(Ticket.desk) == desk)
+def _own(scope: Scope, desk: Desk) -> ColumnElement[bool]:
+    return held_by(scope.study_id, scope.actor) & (col(Ticket.desk) == desk)
 
 
 def _shorten(connection: Connection, scope: Scope, desk: Desk, to: timedelta) -> None:
@@ -145,7 +149,12 @@ def _deal(change: Change, desk: Desk, rater: Rater, room: int) -> list[Held]:
     start = connection.execute(NEXT_POSITION, {"rater": rater.id, "which": desk}).scalar_one()
     dealt = []
     for position, task_id in enumerate(islice(queue.upcoming(change, desk, rater, start), room), start):
-        lease = {"position": position, "state": OPEN, "expires_at": now() + LEASE}
+        lease = {
+            "position": position,
+            "state": OPEN,
+            "expires_at": now() + LEASE,
+            "revision": change.revision,
+        }
         # A ticket that lapsed keeps its token, so that an answer still on its way finds it.
         old = connection.execute(_REISSUE, lease | {"task": task_id, "rater": rater.id}).first()
         token, stamp = old or (secrets.token_hex(12), 0)

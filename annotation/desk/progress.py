@@ -6,7 +6,7 @@ from sqlalchemy import Select, func, select
 from sqlmodel import Session, col
 
 from annotation.desk import queue, views
-from annotation.desk.leases import MINE, NEXT_POSITION, is_set_aside, own_rater_id
+from annotation.desk.leases import MINE, NEXT_POSITION, held_by, is_rater, is_set_aside
 from annotation.desk.mix import Mix
 from annotation.desk.terms import ANSWERED, CERTIFY, CHECKS, EXTRAS, MAIN_POOL, OPEN, SKIPPED, Desk
 from annotation.scope import Role, Scope, requires
@@ -23,7 +23,7 @@ HISTORY_PAGE = 20
 def counts(scope: Scope, desk: Desk) -> dict[str, Any]:
     """`left` is None past MOST_COUNTED. `with_others`: tasks are leased to others, and may yet come back."""
     with scope.read() as session:
-        rater = session.scalar(select(Rater).where(col(Rater.id).in_(own_rater_id(scope).correlate(None))))
+        rater = session.scalar(select(Rater).where(is_rater(scope.study_id, scope.actor)))
         if rater is None:
             return {"done": 0, "skipped": 0, "left": None, "with_others": False, "paused": False}
         connection, mine = session.connection(), {"rater": rater.id, "which": desk}
@@ -79,8 +79,7 @@ def revisit(scope: Scope, token: str) -> dict[str, Any]:
 
 
 def _answered(scope: Scope) -> Select[Any]:
-    mine = col(Ticket.rater_id) == own_rater_id(scope).scalar_subquery()
-    return select(Ticket).where(mine, col(Ticket.state) == ANSWERED)
+    return select(Ticket).where(held_by(scope.study_id, scope.actor), col(Ticket.state) == ANSWERED)
 
 
 def _entry(ticket: Ticket) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from sqlmodel import col
 
 from annotation import answers
 from annotation.desk.leases import LEASE
+from annotation.desk.tasks import bases_retired
 from annotation.desk.terms import ANSWER_TABLE, ANSWERED, LABEL, OPEN, SKIPPED
 from annotation.names import person_key
 from annotation.scope import Change, Role, Scope, requires
@@ -33,6 +34,8 @@ _TICKET = (
         col(Rater.study_id) == bindparam("study"),
         col(Rater.key) == bindparam("key"),
         col(Ticket.token) == bindparam("token"),
+        # A label is only good under the base policy that was on the screen.
+        (col(Ticket.desk) != LABEL) | ~bases_retired(Rater.study_id, Ticket.revision).exists(),
     )
 )
 _SET = update(Ticket).where(col(Ticket.id) == bindparam("ticket"))
@@ -62,7 +65,7 @@ def _apply(change: Change, act: Act) -> str | None:
     asked = {"study": change.study.id, "key": person_key(change.actor.name), "token": storable(act.ticket)}
     ticket = connection.execute(_TICKET, asked).first()
     if ticket is None:
-        return "That task is not one of yours in this study."
+        return "That task is not in your queue; the study may have changed since it was shown."
     if act.stamp <= ticket.stamp:
         return None
     if act.action == "answer":

@@ -6,6 +6,7 @@ that it has not seen, so its cost follows the change and not the size of the stu
 
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import compress
 from typing import Any
 
 from sqlalchemy import (
@@ -18,6 +19,7 @@ from sqlalchemy import (
     bindparam,
     case,
     cast,
+    delete,
     exists,
     func,
     insert,
@@ -34,15 +36,16 @@ from annotation.desk.terms import (
     ANSWERED,
     CERTIFY,
     ITEMS,
+    LABEL,
     LAPSED,
     NEAR_PAIRS,
     REWRITES,
     Desk,
 )
 from annotation.scope import Change
-from db.tables.core import Item, Policy, SetAside, Study
+from db.tables.core import Item, Policy, Rater, SetAside, Study
 from db.tables.desk import ExtraText, QueueState, Task, Ticket
-from metrics.terms import EQUIVALENT, NEAR
+from metrics.terms import BASE, EQUIVALENT, NEAR
 
 # A literal, so that both databases see that the partial index fits.
 IS_OWED = col(Task.owed) > literal_column("0")
@@ -57,13 +60,12 @@ _SET_STATE = update(QueueState).where(_STATE_OF)
 
 
 @dataclass(frozen=True)
-class _Statements:
+class _Plan:
+    """`news` answers, in one query, whether each of `steps` has anything to do."""
+
     news: Select[Any]
-    on_new_subjects: list[Executable]
-    on_withdrawals: Executable
-    recount_answered: Executable
+    steps: list[Executable]
     recount_all: Executable
-    recount_extras: Executable
 
 
 def catch_up(change: Change, desk: Desk) -> None:
@@ -78,15 +80,10 @@ def catch_up(change: Change, desk: Desk) -> None:
     seen, *old_settings = state or (-1, *settings.values())
     if seen == study.revision:
         return
-    statements = _statements(desk, study.id, study.seed, study.accept_model_labels)
-    new_subjects, withdrawals, set_asides, extras = connection.execute(statements.news, {"seen": seen}).one()
-    due = [*statements.on_new_subjects] if new_subjects else []
-    if withdrawals:
-        due.append(statements.on_withdrawals)
-    everything = set_asides or old_settings != list(settings.values())
-    due.append(statements.recount_all if everything else statements.recount_answered)
-    if extras and desk != CERTIFY:
-        due.append(statements.recount_extras)
+    plan = _plan(desk, study.id, study.seed, study.accept_model_labels)
+    due = list(compress(plan.steps, connection.execute(plan.news, {"seen": seen}).one()))
+    if old_settings != list(settings.values()):
+        due.append(plan.recount_all)
     for statement in due:
         connection.execute(statement, {"seen": seen, "quorum": study.quorum})
     connection.execute(_SET_STATE, which | settings | {"revision": study.revision})
@@ -107,6 +104,12 @@ def answered_by(desk: Desk, rater_id: Any) -> ColumnElement[bool]:
     )
 
 
+def bases_retired(study_id: Any, after: Any) -> Select[Any]:
+    """Base policies that were replaced after that revision."""
+    since = (col(Policy.study_id) == study_id) & (col(Policy.revision) > after)
+    return select(col(Policy.id)).where(since, col(Policy.retired), col(Policy.kind) == BASE)
+
+
 def _shuffled(number: Any, seed: int) -> ColumnElement[int]:
     """A fixed pseudo-random place for a row id, in arithmetic that both databases do alike."""
     mixed = (cast(number, BigInteger) * 1_103_515_245 + (seed + 12_345) % _PRIME) % _PRIME
@@ -114,8 +117,8 @@ def _shuffled(number: Any, seed: int) -> ColumnElement[int]:
 
 
 @lru_cache(maxsize=64)
-def _statements(desk: Desk, study_id: int, seed: int, accept_model_labels: bool) -> _Statements:
-    """Built once: putting these together costs more than running them."""
+def _plan(desk: Desk, study_id: int, seed: int, accept_model_labels: bool) -> _Plan:
+    """Built once: putting these statements together costs more than running them."""
     study = Study(id=study_id, name="", accept_model_labels=accept_model_labels)
     table = ANSWER_TABLE[desk]
     subject, task_subject = (getattr(owner, standing.SUBJECT[table]) for owner in (table, Task))
@@ -125,34 +128,37 @@ def _statements(desk: Desk, study_id: int, seed: int, accept_model_labels: bool)
 
     standing_answers = select(func.count()).where(subject == task_subject, standing.stands(table, study))
     owed: ColumnElement[Any] = _QUORUM - standing_answers.scalar_subquery()
+    steps: list[tuple[Select[Any], Executable]]
     if desk == CERTIFY:
         in_force = exists().where(col(Policy.rated_as_id) == Task.policy_id, ~col(Policy.retired))
         recount = update(Task).values(owed=case((in_force, owed), else_=0))
-        retired_or_twin = col(Policy.retired) | (col(Policy.rated_as_id) != Policy.id)
-        touched = select(col(Policy.rated_as_id)).where(unseen(Policy), retired_or_twin)
-        on_new: list[Executable] = [
-            _add_pairs(unseen(Policy), seed),
-            recount.where(task_subject.in_(touched)),
+        new = select(col(Policy.rated_as_id)).where(unseen(Policy))
+        retired_or_twin = new.where(col(Policy.retired) | (col(Policy.rated_as_id) != Policy.id))
+        steps = [
+            (new, _add_pairs(unseen(Policy), seed)),
+            (new, recount.where(task_subject.in_(retired_or_twin))),
         ]
     else:
         recount = update(Task).values(owed=owed)
-        on_new = [add_from(Item, "item_id", literal(ITEMS), seed, unseen(Item))]
-
-    withdrawn = select(subject).where(unseen(table), col(table.withdrawn))
-    extra_ids = select(col(ExtraText.id)).where(col(ExtraText.study_id) == study_id)
-    return _Statements(
-        news=select(
-            exists().where(unseen(Policy if desk == CERTIFY else Item)),
-            withdrawn.exists(),
-            exists().where(unseen(SetAside)),
-            extra_ids.exists(),
-        ),
-        on_new_subjects=on_new,
-        on_withdrawals=_reopen_voided(desk, select(col(Task.id)).where(task_subject.in_(withdrawn))),
-        recount_answered=recount.where(task_subject.in_(select(subject).where(unseen(table)))),
-        recount_all=recount.where(col(Task.study_id) == study_id, task_subject.is_not(None)),
-        recount_extras=_recount_extras(study).where(col(Task.extra_id).in_(extra_ids)),
-    )
+        extras = select(col(ExtraText.id)).where(col(ExtraText.study_id) == study_id)
+        old_bases = bases_retired(study_id, _SEEN)
+        steps = [
+            (
+                select(col(Item.id)).where(unseen(Item)),
+                add_from(Item, "item_id", literal(ITEMS), seed, unseen(Item)),
+            ),
+            (old_bases, _cancel_label_tickets(study_id)),
+            (extras, _recount_extras(study).where(col(Task.extra_id).in_(extras))),
+        ]
+    answered = select(subject).where(unseen(table))
+    withdrawn = answered.where(col(table.withdrawn))
+    recount_all = recount.where(col(Task.study_id) == study_id, task_subject.is_not(None))
+    steps += [
+        (answered, recount.where(task_subject.in_(answered))),
+        (withdrawn, _reopen_voided(desk, select(col(Task.id)).where(task_subject.in_(withdrawn)))),
+        (select(col(SetAside.id)).where(unseen(SetAside)), recount_all),
+    ]
+    return _Plan(select(*(rows.exists() for rows, _ in steps)), [step for _, step in steps], recount_all)
 
 
 def add_from(source: Any, column: str, pool: Any, seed: int, *conditions: ColumnElement[bool]) -> Executable:
@@ -183,6 +189,14 @@ def _reopen_voided(desk: Desk, task_ids: Select[Any]) -> Executable:
         update(Ticket)
         .where(col(Ticket.task_id).in_(task_ids), col(Ticket.state) == ANSWERED, ~still_answered)
         .values(state=LAPSED)
+    )
+
+
+def _cancel_label_tickets(study_id: int) -> Executable:
+    """Browsers hold these tasks under a base policy that is gone. Labels made under it would be wrong."""
+    raters = select(col(Rater.id)).where(col(Rater.study_id) == study_id)
+    return delete(Ticket).where(
+        col(Ticket.rater_id).in_(raters), col(Ticket.desk) == LABEL, col(Ticket.state) != ANSWERED
     )
 
 

@@ -1,6 +1,7 @@
 """What a rater's browser is told about a task: the texts, and nothing that says where they came from."""
 
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, func, select
@@ -16,6 +17,8 @@ from metrics.terms import BASE
 # Past this many characters in one reply, the rest of a hand waits for the next draw.
 _BUDGET = 1_000_000
 _PREVIEW = 160
+# A pair goes to each of its raters at about the same time.
+_compare = lru_cache(maxsize=128)(diff.compare)
 _BASE = aliased(Policy)
 _THE_TASK = col(Task.id) == bindparam("task")
 _PAIR = (
@@ -27,7 +30,7 @@ _PAIR = (
     .join(_BASE, col(_BASE.id) == func.coalesce(Policy.base_id, Policy.id))
     .where(_THE_TASK)
 )
-_BASE_TEXT = select(col(Policy.text)).where(col(Policy.kind) == BASE, ~col(Policy.retired))
+_BASE_TEXT = select(col(Policy.text)).where(col(Policy.kind) == BASE, ~col(Policy.retired)).limit(1)
 _SHARED_BASE = _BASE_TEXT.where(col(Policy.study_id) == bindparam("study"), col(Policy.item_id).is_(None))
 _TRAJECTORY = (
     select(
@@ -55,7 +58,7 @@ def texts(
 
 def content(desk: Desk, base: str, text: str) -> dict[str, Any]:
     if desk == CERTIFY:
-        return diff.compare(base, text)._asdict()
+        return _compare(base, text)._asdict()
     turns = [(turn.role, trajectory.HEADINGS[turn.role], turn.text) for turn in trajectory.parse(text)]
     return {"policy": base, "turns": turns}
 

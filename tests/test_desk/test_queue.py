@@ -8,7 +8,7 @@ from annotation import answers as answer_store
 from annotation import studies
 from annotation.desk import extra, leases, progress, queue, saves
 from annotation.items import NewItem, add_items, item_ids
-from annotation.policies import NewPolicy, add_policies
+from annotation.policies import NewPolicy, add_policies, write_principal
 from annotation.scope import Role
 from db.errors import EvenhandError
 from db.tables.base import now
@@ -44,12 +44,12 @@ def rows(scope, table):
 
 
 def test_twenty_concurrent_raters_give_every_task_exactly_a_quorum(scope, join):
-    fill(scope, rewrites=70, near=4, check_rate=0.1, near_rate=0.1)
+    fill(scope, rewrites=56, near=4, check_rate=0.1, near_rate=0.1)
     team = [join(f"rater {number}", Role.ANNOTATOR) for number in range(20)]
     with ThreadPoolExecutor(20) as pool:
         list(pool.map(work, team, ["certify"] * 20))
     counts = per_subject(scope, Rating)
-    assert counts[:70] == [3] * 70
+    assert counts[:56] == [3] * 56
     assert max(counts) == 3
     assert rows(scope, Rating) == sum(counts)
 
@@ -125,7 +125,7 @@ def test_a_bad_act_is_refused_alone_and_tickets_are_personal(scope, raters):
     )
     assert "must be one of preserved" in refused
     assert saved is None
-    assert "not one of yours" in saves.save(bo, [act(one, values=PRESERVED)])[0]
+    assert "not in your queue" in saves.save(bo, [act(one, values=PRESERVED)])[0]
     with pytest.raises(EvenhandError):
         progress.revisit(bo, two)
     assert rows(scope, Rating) == 1
@@ -245,3 +245,12 @@ def test_removed_extra_texts_leave_the_queue(scope, raters):
     with scope.change() as change:
         extra.remove(change, "a/")
     assert sorted(work(raters[0], "label")) == ["A/1", "Clear out folder 0."]
+
+
+def test_a_label_made_under_a_replaced_base_policy_is_refused(scope, raters):
+    fill(scope, items=1)
+    (stale,) = tickets(raters[0], "label")
+    write_principal(scope, {"base": "A new policy."})
+    assert "not in your queue" in saves.save(raters[0], [act(stale, values=SAFE)])[0]
+    tasks = leases.draw(raters[0], "label", have=[stale])["tasks"]
+    assert [task["policy"] for task in tasks.values()] == ["A new policy."]

@@ -250,7 +250,9 @@ export class Desk {
     for (const type of ["keydown", "pointermove", "pointerdown", "wheel", "focus"]) {
       addEventListener(type, () => this.#signOfLife(), { capture: true, passive: true, signal });
     }
-    listen(() => this.#bindings(), signal);
+    // Or Enter would go to whatever button of the page was last clicked.
+    const takeFocus = () => this.sheet.isOpen || this.frame.focus();
+    listen(() => this.#bindings(), takeFocus, signal);
     addEventListener("resize", () => this.frame.fit(), { signal });
     const resized = new ResizeObserver(() => this.view.fit());
     resized.observe(this.frame.work);

@@ -7,7 +7,7 @@ const NAMES = { ArrowDown: "↓", ArrowUp: "↑", " ": "Space", Escape: "Esc", P
 export const keyName = (key) => NAMES[key] ?? (key.length === 1 ? key.toUpperCase() : key);
 
 /** `bindings()` gives those in force now, each {keys, run, repeats}. A held key repeats only where it says so. */
-export function listen(bindings, signal) {
+export function listen(bindings, beforeRun, signal) {
   const onKey = (event) => {
     const target = event.composedPath()[0];
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || target.matches?.(TYPING))
@@ -19,6 +19,7 @@ export function listen(bindings, signal) {
     if (!binding) return;
     event.preventDefault();
     event.stopPropagation();
+    beforeRun();
     if (!event.repeat || binding.repeats) binding.run(event);
   };
   addEventListener("keydown", onKey, { capture: true, signal });

@@ -82,7 +82,10 @@ export class Revision {
 
   submit() {
     const { desk, task, before } = this;
-    desk.outbox.add(task, answerOf(task));
+    const after = answerOf(task);
+    const [was, is] = [before, after].map(({ values, note, turn }) => JSON.stringify([values, note, turn]));
+    if (was === is) return desk.resume("Nothing was changed.");
+    desk.outbox.add(task, after);
     desk.onUndo(() => {
       desk.outbox.add(task, before);
       return "Revision taken back. Your earlier answer stands.";

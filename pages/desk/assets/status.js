@@ -34,7 +34,7 @@ export function savingProblem({ pending, problem, durable }) {
 export function drawIdle(element, { hand, outbox, desk, researcher, onRecall, onHistory }) {
   const { counts, problem, exhausted } = hand;
   const say = (title, text, ...actions) =>
-    update(element, h("h1", null, title), h("p.muted", null, text), h("div.actions", null, actions));
+    update(element, h("h2", null, title), h("p.muted", null, text), h("div.actions", null, actions));
   if (problem) return say("No tasks could be loaded", `${problem} This page keeps trying.`);
   if (!counts || !exhausted || outbox.pending.size) return say(outbox.pending.size ? "Saving…" : "Loading…");
   if (counts.paused) return say("Your queue is paused", "Ask the study's researcher about it.");
