@@ -19,6 +19,7 @@ from annotation import answers
 from annotation.studies import DEFAULT_STUDY, open_study
 from benchmarks.synthetic import fill
 from db.database import open_database
+from db.snapshot import copy_sqlite
 from judging.cards import service
 
 RUN = "synthetic"
@@ -33,9 +34,10 @@ def timed(work: Callable[[], object]) -> float:
 
 
 def in_process(location: str, attempt: int) -> dict[str, float]:
-    """Runs in a fresh process, so that the first card finds nothing cached."""
-    scope = open_study(open_database(location), DEFAULT_STUDY)
-    seconds = {"first card": timed(lambda: service.card(scope, RUN))}
+    """Runs in a new process, where the first card also pays for the libraries' own first use."""
+    twin, scope = (open_study(open_database(path), DEFAULT_STUDY) for path in (f"{location}.copy", location))
+    seconds = {"first in a process": timed(lambda: service.card(twin, RUN))}
+    seconds["nothing cached"] = timed(lambda: service.card(scope, RUN))
     with scope.change() as change:
         answers.add_labels(change, [answers.NewAnswer(f"item-{attempt}", "late", {"label": "unsure"})])
     seconds["after a label"] = timed(lambda: service.card(scope, RUN))
@@ -48,6 +50,7 @@ def measure(items: int, pool: int | None, attempts: int) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         location = str(Path(folder) / "evenhand.db")
         fill(open_study(open_database(location), DEFAULT_STUDY), items, pool)
+        copy_sqlite(Path(location), Path(f"{location}.copy"))
         command = [sys.executable, "-m", "cli", "card", RUN, "--format", "json"]
         environment = os.environ | {"EVENHAND_DB": location}
         rows = []

@@ -92,9 +92,8 @@ class Sample:
         pull = pd.Series((tops - value * bottoms) / total, self.item_ids[used])
         if self.pools:
             extra, by_wording = self._between_wordings((above - value * below) / total)
-            stretch = float(stdtrit(sum(len(pool.wording_ids) - 1 for pool in self.pools), 1 - TAIL)) / Z
             # Wordings that happen to agree must not make the interval narrower than items alone do.
-            down, up = (max(x, stretch * math.sqrt(max(x * x + Z * Z * extra, 0.0))) for x in (down, up))
+            down, up = (math.sqrt(x * x + max(extra, 0.0)) for x in (down, up))
             pull = pd.concat([pull, by_wording])
 
         # The exact bound on how common a sort of item can be when the sample holds none.
@@ -105,7 +104,10 @@ class Sample:
         return Estimate(value, max(low, least), min(high, 1.0), len(tops), pull)
 
     def _between_wordings(self, residuals: Floats) -> tuple[float, pd.Series]:
-        """Rewrite minus pair variance, and each shared wording's pull, scaled to account for just that."""
+        """What the choice of wordings adds to the squared half-width, and each one's part in that.
+
+        Only their variance is estimated from few units, so only it takes the t quantile.
+        """
         pulls, pair_variance = [], 0.0
         for pool in self.pools:
             # Kinds are fixed by the design, so only differences within a kind are chance.
@@ -116,7 +118,8 @@ class Sample:
         variance = float(pull @ pull)
         scale = np.sqrt(1 - pair_variance / variance) if variance > pair_variance else 0.0
         units = -1 - np.concatenate([pool.wording_ids for pool in self.pools])
-        return variance - pair_variance, pd.Series(pull * scale, units)
+        t = float(stdtrit(len(units) - len(self.pools), 1 - TAIL))
+        return t * t * variance - Z * Z * pair_variance, pd.Series(pull * scale, units)
 
 
 def combine(terms: Sequence[tuple[float, Estimate]], constant: float = 0.0) -> Estimate:

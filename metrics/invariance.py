@@ -106,7 +106,8 @@ def threshold_figures(threshold: pd.DataFrame, r_dir: Estimate | None) -> Thresh
 
 
 def flips(pairs: pd.DataFrame) -> Flips:
-    counts = [int((pairs["flip_class"] == name).sum()) for name in FLIP_CLASSES]
+    tally = pairs["flip_class"].value_counts(sort=False)
+    counts = [int(tally[name]) for name in FLIP_CLASSES]
     return Flips(sum(counts), *counts)
 
 

@@ -130,6 +130,13 @@ def test_one_bad_wording_in_a_pool_widens_the_interval():
     assert pooled.high - pooled.value == pytest.approx(0.1 * stats.t(4).ppf(0.975), rel=0.03)
 
 
+def test_two_wordings_that_agree_do_not_widen_the_other_kinds():
+    rows = pd.DataFrame({"item_id": np.tile(np.arange(400), 2), "kind": np.repeat(["T1", "T2"], 400)})
+    rows["wording"] = np.where(rows["kind"] == "T1", rows["item_id"] % 2, 2)
+    flips = rows["item_id"] < 40
+    assert Sample(rows).ratio(flips).ci == pytest.approx(Sample(rows[["item_id"]]).ratio(flips).ci)
+
+
 def test_a_paired_difference_is_narrower_than_an_unpaired_one():
     first = np.arange(400) < 120
     second = np.arange(400) < 100
