@@ -19,7 +19,7 @@ from db.tables.drafts import Draft
 from db.tables.jobs import Job
 from judging.calls.prices import Price, dollars, price_of
 from judging.calls.request import ModelSpec, Request, estimate_tokens
-from judging.jobs import service, shifts
+from judging.jobs import service, shifts, states
 from judging.rewrites import inventory, prompts
 from judging.rewrites.admission import HELD, MAX_ATTEMPTS, OWED, admit_passed
 from metrics.terms import REJECTED, THRESHOLD
@@ -120,8 +120,9 @@ def redraft(scope: Scope, model: ModelSpec, policy_ids: Collection[int] | None =
 
 @requires(Role.RESEARCHER)
 def last_model(scope: Scope) -> ModelSpec | None:
+    """The latest drafter that ever answered, so never a mistyped one."""
     with scope.read() as session:
-        job = session.exec(_jobs(scope.study_id).limit(1)).first()
+        job = session.exec(_jobs(scope.study_id).where(Job.done > 0).limit(1)).first()
         return service.models_of(job)[0] if job else None
 
 
@@ -132,7 +133,12 @@ def open_jobs(scope: Scope, policy_id: int | None = None) -> list[int]:
     if policy_id is not None:
         to_come = to_come.where(Draft.replaces_id == policy_id)
     with scope.read() as session:
-        return [job.id for job in session.exec(_jobs(scope.study_id).where(to_come.exists()))]
+        return [
+            job.id
+            for job in session.exec(
+                _jobs(scope.study_id).where(Job.state != states.CANCELLED, to_come.exists())
+            )
+        ]
 
 
 @requires(Role.RESEARCHER)
@@ -221,6 +227,7 @@ def _create(change: Change, model: ModelSpec, slots: list[Slot]) -> int | None:
     job = service.create(
         change, JOB_KIND, f"Drafting {number}", [model], {"variant": DEFAULT_POOL * (number - 1)}
     )
+    job.total = len(slots)
     job.seals = sorted({seal for other in earlier for seal in other.seals})
     common = {
         "study_id": study_id,

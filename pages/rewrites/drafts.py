@@ -10,6 +10,7 @@ from judging.rewrites import drafting, inventory
 from pages import job_panel, widgets
 
 _POOL, _PER_ITEM = "A pool that all items share", "One for each item"
+_JOBS_SHOWN = 3
 
 
 def form(scope: Scope) -> None:
@@ -44,10 +45,19 @@ def form(scope: Scope) -> None:
         st.rerun()
 
 
+def show_jobs(scope: Scope, policy_id: int | None = None) -> bool:
+    """The drafting that is not finished, and whether any of it is under way."""
+    active = False
+    for job_id in drafting.open_jobs(scope, policy_id)[:_JOBS_SHOWN]:
+        with st.container(border=True):
+            active |= job_panel.render(scope, job_id).is_active
+    return active
+
+
 def redraft_button(scope: Scope, policy_id: int) -> None:
     """One step from a rejected rewrite to a new draft that answers the raters' objections."""
-    for job_id in drafting.open_jobs(scope, policy_id):
-        job_panel.render(scope, job_id)
+    if show_jobs(scope, policy_id):
+        return
     with st.container(horizontal=True, vertical_alignment="center"):
         redraft_controls(scope, [policy_id], "Redraft from this feedback")
         if drafting.is_held(scope, policy_id):

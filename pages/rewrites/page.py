@@ -6,12 +6,10 @@ import streamlit as st
 from annotation.certification import NOT_NEEDED
 from annotation.scope import Scope
 from judging.cards.render.wording import KIND_NAMES
-from judging.rewrites import drafting, editing, inventory
+from judging.rewrites import editing, inventory
 from metrics.terms import CERTIFIED, PENDING, REJECTED
-from pages import job_panel, upload, widgets
+from pages import upload, widgets
 from pages.rewrites import drafts, listing, typed
-
-_JOBS_SHOWN = 3
 
 
 def render(scope: Scope) -> None:
@@ -55,12 +53,9 @@ def _counts(counts: pd.DataFrame) -> None:
 
 
 def _attention(scope: Scope, rejected: int) -> None:
-    open_jobs = drafting.open_jobs(scope)
-    for job_id in open_jobs[:_JOBS_SHOWN]:
-        with st.container(border=True):
-            job_panel.render(scope, job_id)
+    under_way = drafts.show_jobs(scope)
     with st.container(horizontal=True, vertical_alignment="center"):
-        if rejected and not open_jobs:
+        if rejected and not under_way:
             drafts.redraft_controls(scope, None, f"Redraft the {rejected:,} rejected")
         if held := editing.held_count(scope):
             st.markdown(
