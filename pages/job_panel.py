@@ -148,7 +148,7 @@ def _controls(scope: Scope, job_id: int, job: Progress) -> None:
         if pressed and limits:
             launch.start(scope, job_id, limits=limits)
             st.rerun()
-    if job.state not in (states.CANCELLED, states.READY) and row.button(
+    if job.state not in (states.CANCELLED, states.READY, states.STOPPED) and row.button(
         "Cancel",
         key=f"{key}.cancel",
         icon=":material/block:",

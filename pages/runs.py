@@ -1,6 +1,7 @@
 """Runs: choose a judge, see what it will take, start it and watch."""
 
 from dataclasses import replace
+from itertools import count
 
 import streamlit as st
 
@@ -24,7 +25,7 @@ def render(scope: Scope) -> None:
     # A new number gives every widget a new key, and so a blank, closed form after each start.
     form = f"runs.new{st.session_state.get(FORM, 0)}"
     with st.expander("New run", expanded=not runs, icon=":material/add:", key=form):
-        _new_run(scope, form, {run.name for run in runs})
+        _new_run(scope, form, {"-".join(run.name.split("-")[:2]) for run in runs})
     if not runs:
         st.caption("No runs yet. A run asks a judge about every item, under each kind of policy.")
     offset, limit = pager(len(runs), "runs.page", RUNS_A_PAGE)
@@ -34,7 +35,7 @@ def render(scope: Scope) -> None:
 
 
 @st.fragment
-def _new_run(scope: Scope, form: str, taken: set[str]) -> None:
+def _new_run(scope: Scope, form: str, stems: set[str]) -> None:
     choice = st.container()
     ask, prompt, limit = st.tabs(["What to ask", "Prompt and parameters", "Limits"])
     with ask:
@@ -45,7 +46,7 @@ def _new_run(scope: Scope, form: str, taken: set[str]) -> None:
         limits = job_panel.pick_limits(f"{form}.limits")
     with choice:
         models = job_panel.pick_models("Judges", f"{form}.judges", **parameters)
-    unused = next(name for number in range(1, len(taken) + 2) if (name := f"run-{number}") not in taken)
+    unused = next(f"run-{number}" for number in count(1) if f"run-{number}" not in stems)
     name = st.text_input("Name", key=f"{form}.name", placeholder=unused, width=320).strip() or unused
     if not models or not limits:
         st.button("Start run", type="primary", disabled=True)
@@ -134,7 +135,7 @@ def _start(scope: Scope, runs: dict[str, Judge], design: Design, limits: Limits)
 
 def _run(scope: Scope, run: Listed) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(f"**{plain(run.name)}** &nbsp; :gray[{plain(run.judge)}]")
+        st.markdown(f"**{plain(run.name)}** &nbsp; :gray[{plain(run.judge)}]", width="stretch")
         actions = st.container(
             horizontal=True, horizontal_alignment="right", vertical_alignment="center", width="content"
         )

@@ -27,14 +27,15 @@ class Job(InStudy, table=True):
     queue: str = ""
     done: int = 0
     total: int = 0
-    done_at_start: int = 0
     input_tokens: int = Field(default=0, sa_type=BigInteger)
     output_tokens: int = Field(default=0, sa_type=BigInteger)
     spent: float = 0.0
     unpriced: int = 0
     # When the rate limits next have room, in seconds since the epoch.
     next_call_at: float = 0.0
+    # The first reply since the latest start, and the count then: the rate leaves out the warm-up.
     started_at: datetime | None = None
+    done_at_start: int = 0
     created_at: datetime = Field(default_factory=now)
 
 

@@ -4,6 +4,8 @@
 pass-through route, which skips the price lookups and log records that are most of `acompletion`'s CPU time.
 """
 
+import atexit
+import gc
 import json
 import logging
 import os
@@ -33,6 +35,8 @@ from db.errors import EvenhandError  # noqa: E402
 from judging.calls import keys, prices  # noqa: E402
 from judging.calls.request import Message, ModelSpec  # noqa: E402
 
+# Collecting litellm's objects one by one would hold up every exit.
+atexit.register(gc.freeze)
 litellm.suppress_debug_info = True
 # Its warnings quote provider errors, which can quote the key.
 logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)

@@ -5,7 +5,7 @@ from typing import Any
 
 from judging.calls import gateway, keys
 from judging.calls.failures import CallFailed, Kind, brief, failure, final_cause
-from judging.calls.prices import Price
+from judging.calls.prices import Price, provider_of
 from judging.calls.request import CUT_OFF, EMPTY, REFUSED, ModelSpec, Reply, Request, estimate_tokens
 
 
@@ -20,7 +20,7 @@ class RemoteModel:
             f"Check {keys.key_variable(model)} where this runs."
             if trusted
             else "No key is sent to an endpoint that was typed on a page: start this from the command line, "
-            "or set the provider's API_BASE variable on the server to this address."
+            f"or set {provider_of(model.name).upper()}_API_BASE on the server to this address."
         )
 
     async def ask(self, request: Request) -> Reply:

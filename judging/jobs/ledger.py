@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sqlalchemy import bindparam, select, update
+from sqlalchemy import bindparam, select
 from sqlmodel import Session, col
 
 from annotation.scope import Change
@@ -16,12 +16,6 @@ from judging.jobs.work import Work
 
 _ANSWERED = select(col(StoredReply.key)).where(
     col(StoredReply.job_id) == bindparam("job"), col(StoredReply.key).in_(bindparam("keys", expanding=True))
-)
-_COUNTERS = ("done", "input_tokens", "output_tokens", "spent", "unpriced")
-_COUNT = (
-    update(Job)
-    .where(col(Job.id) == bindparam("job"))
-    .values({name: getattr(Job, name) + bindparam(f"more_{name}") for name in _COUNTERS})
 )
 
 
@@ -62,12 +56,11 @@ def save(change: Change, work: Work, answers: Sequence[Answer]) -> None:
         work.store(change, fresh)
     # A reply that came twice was paid for twice.
     paid = [reply for _, reply in answers]
-    counts = {
-        "job": job_id,
-        "more_done": len(fresh),
-        "more_input_tokens": sum(reply.input_tokens or 0 for reply in paid),
-        "more_output_tokens": sum(reply.output_tokens or 0 for reply in paid),
-        "more_spent": sum(reply.cost or 0.0 for reply in paid),
-        "more_unpriced": sum(reply.cost is None for reply in paid),
-    }
-    change.session.connection().execute(_COUNT, counts)
+    job = change.session.get_one(Job, job_id)
+    job.done += len(fresh)
+    job.input_tokens += sum(reply.input_tokens or 0 for reply in paid)
+    job.output_tokens += sum(reply.output_tokens or 0 for reply in paid)
+    job.spent += sum(reply.cost or 0.0 for reply in paid)
+    job.unpriced += sum(reply.cost is None for reply in paid)
+    if job.started_at is None:
+        job.started_at, job.done_at_start = now(), job.done

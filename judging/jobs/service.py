@@ -10,7 +10,6 @@ from sqlmodel import Session, col, select
 
 from annotation.scope import Change, Role, Scope, requires
 from db.errors import EvenhandError
-from db.tables.base import now
 from db.tables.jobs import Job, Shift, StoredReply
 from judging.calls.prices import price_of
 from judging.calls.request import ModelSpec
@@ -92,7 +91,7 @@ def mark_running(change: Change, job: Job, limits: Limits | None) -> bool:
         return False
     shifts.end(change.session, job.id, *(shift.worker for shift in on_shift if not shifts.is_alive(shift)))
     job.state, job.message, job.queue = states.RUNNING, "", f"job-{job.id}-{secrets.token_hex(4)}"
-    job.started_at, job.done_at_start, job.next_call_at = now(), job.done, 0.0
+    job.started_at, job.next_call_at = None, 0.0
     change.log(f"started {job.kind}", job.name)
     return True
 

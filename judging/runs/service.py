@@ -100,10 +100,9 @@ def remarks(scope: Scope, name: str) -> list[str]:
         run, job = _made_here(session, scope, name)
         found = []
         for cause, count in run.settings.get(work.CAUSES, {}).items():
-            calls = "1 call was" if count == 1 else f"{count:,} calls were"
-            found.append(
-                f"{calls} {CAUSES[cause]}{_too_long_items(session, job) if cause == TOO_LONG else ''}."
-            )
+            what = ("call was", "calls were") if cause == TOO_LONG else ("reply was", "replies were")
+            items = _too_long_items(session, job) if cause == TOO_LONG else ""
+            found.append(f"{count:,} {what[count > 1]} {CAUSES[cause]}{items}.")
         model = Judge.pinned_by(job).model
         refused = any("temperature" not in sent for sent in run.settings.get(work.SENT, []))
         if model.is_remote and model.temperature is not None and refused:
