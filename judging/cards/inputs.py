@@ -108,6 +108,9 @@ def read_judged(session: Session, run: Run, as_of: int | None = None) -> Judged:
     verdicts = packed_frame(
         session, query.where(col(Verdict.run_id) == run.id, standing.by_revision(Verdict, as_of))
     )
+    # In one order on every database, so that sums agree to the last digit.
+    order = np.lexsort([verdicts[name] for name in ("repeat", "policy_id", "item_id")])
+    verdicts = verdicts.take(order).reset_index(drop=True)
     policies = _policies(session, run.study_id)
     place = policies.index.get_indexer(pd.Index(verdicts["policy_id"]))
     verdicts["kind"] = policies["kind"].array.take(place)
