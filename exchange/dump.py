@@ -72,7 +72,13 @@ def opened(path: Path, holds: Holds, name: str | None = None) -> Iterator[Reader
         yield source
     else:
         with TemporaryDirectory(prefix="evenhand-") as folder:
-            yield _migrated(source, Path(folder))
+            try:
+                migrated = _migrated(source, Path(folder))
+            except exc.DBAPIError as error:
+                raise EvenhandError(
+                    f"{source.name} could not be brought up to date ({error.orig})."
+                ) from error
+            yield migrated
 
 
 def load(connection: Connection, source: Reader, tables: Iterable[Table], progress: Progress = quiet) -> None:

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import streamlit as st
 
-from annotation import studies
+from annotation import items, studies
 from annotation.scope import Role, Scope
 from exchange import archive
 from exchange.certified import build, forms, verify
@@ -70,10 +70,13 @@ def _certified(scope: Scope) -> None:
         with column.container(border=True, height="stretch", vertical_alignment="distribute"):
             st.markdown(f"**{title}**  \n:gray[{purpose}]")
             name = _file_name(scope, "certified" if form == "set" else f"certified-{form}", suffix)
-            write = partial(_write_form, scope, form)
-            look = "primary" if form == "set" else "secondary"
             widgets.download(
-                suffix.upper(), partial(made, name, write), name, key=f"export.{form}", type=look
+                suffix.upper(),
+                partial(made, name, partial(_write_form, scope, form)),
+                name,
+                key=f"export.{form}",
+                type="primary" if form == "set" else "secondary",
+                disabled=form == "paper" and not items.count(scope),
             )
     st.caption(f"Raters appear under pseudonyms, without their notes. {CAVEAT}")
     _rewrites(found)
@@ -99,7 +102,8 @@ def _rewrites(found: CertifiedSet) -> None:
     offset, limit = widgets.pager(len(found.rewrites), "export.page", _ROWS)
     listed = found.rewrites[offset : offset + limit]
     rows = [
-        {"Rewrite": each.id, "Kind": each.kind, "Raters": len(each.ratings), "Origin": each.origin}
+        {"Rewrite": each.id, "Kind": each.kind, "Raters": len(each.ratings)}
+        | {"Past objections": each.past_objections, "Origin": each.origin}
         | {"Text": each.text[:_PREVIEW_CHARACTERS]}
         for each in listed
     ]

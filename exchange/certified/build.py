@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import Any
 
 import pandas as pd
-from sqlalchemy import select
+from sqlalchemy import func, or_, select
 from sqlmodel import Session, col
 
 from annotation import certification, standing
@@ -12,9 +12,11 @@ from annotation.desk import checks
 from annotation.scope import Role, Scope, requires
 from db.bulk import batches, text_hash
 from db.errors import EvenhandError
-from db.tables.core import Item, Policy, Study
+from db.tables.core import Item, Policy, Rating, Study
 from exchange.certified import model
 from exchange.certified.pseudonyms import pseudonyms
+from judging.cards.inputs import identity
+from judging.cards.memo import Memo
 from metrics.agreement import agreement
 from metrics.terms import (
     BASE,
@@ -23,9 +25,12 @@ from metrics.terms import (
     EQUIVALENT,
     GRADES,
     PENDING,
+    PRESERVED,
     REJECTED,
     THRESHOLD,
 )
+
+_sets: Memo[model.CertifiedSet] = Memo(2)
 
 
 class NothingCertified(EvenhandError):
@@ -34,8 +39,10 @@ class NothingCertified(EvenhandError):
 
 @requires(Role.RESEARCHER)
 def certified_set(scope: Scope) -> model.CertifiedSet:
+    """Kept until the study changes, so that paging through it is quick."""
     with scope.read() as session:
-        return assemble(session, scope.study(session))
+        study = scope.study(session)
+        return _sets.get(identity(session, study), study.revision, lambda: assemble(session, study))
 
 
 def assemble(session: Session, study: Study) -> model.CertifiedSet:
@@ -92,7 +99,7 @@ class _Evidence:
         ]
 
     def rewrites(self, policies: pd.DataFrame) -> list[model.Rewrite]:
-        given = defaultdict(list)
+        given, objectors = defaultdict(list), self._objectors()
         wanted = self.ratings[self.ratings["policy_id"].isin(policies["rated_as_id"])].sort_values("rater_id")
         for policy_id, rater_id, *grades in wanted[["policy_id", "rater_id", *DIMENSIONS]].to_numpy():
             graded = dict(zip(DIMENSIONS, grades, strict=True))
@@ -101,6 +108,7 @@ class _Evidence:
             model.Rewrite(
                 **fields,
                 ratings=given[rated_as],
+                past_objections=objectors.get(rated_as, 0),
                 certificate_sha256=model.certificate_hash(
                     fields["kind"], base["text_sha256"], fields["text_sha256"], given[rated_as]
                 ),
@@ -139,6 +147,14 @@ class _Evidence:
             rounded = {name: round(figure.value, 4) if figure else None for name, figure in figures.items()}
             by_dimension[dimension] = model.Agreement(rewrites=found.units, **rounded)
         return by_dimension
+
+    def _objectors(self) -> dict[int, int]:
+        """How many raters ever objected to each text. Readers should know when a certificate overcame any."""
+        query = select(col(Rating.policy_id), func.count(col(Rating.rater_id).distinct())).where(
+            col(Rating.study_id) == self.study.id,
+            or_(*(getattr(Rating, dimension) != PRESERVED for dimension in DIMENSIONS)),
+        )
+        return dict(self.session.connection().execute(query.group_by(col(Rating.policy_id))).all())
 
     def _texts(self, ids: list[int]) -> list[tuple[int, dict[str, Any], str]]:
         """The id, the fields that every policy has in a set, and the origin, for ascending `ids`."""

@@ -11,7 +11,7 @@ Flat = tuple[list[str], Iterator[tuple[Any, ...]]]
 
 def rewrites(found: CertifiedSet) -> Flat:
     """A row for each certified rewrite, beside its base policy."""
-    columns = "rewrite_id kind item_id base_policy rewrite raters quorum checks_served checks_caught"
+    columns = "rewrite_id kind item_id base_policy rewrite raters quorum past_objections"
     bases, raters = found.base_by_id, {rater.id: rater for rater in found.raters}
     rows = (
         (
@@ -22,6 +22,7 @@ def rewrites(found: CertifiedSet) -> Flat:
             rewrite.text,
             len(rewrite.ratings),
             found.rule.quorum,
+            rewrite.past_objections,
             sum(raters[rating.rater].checks_served for rating in rewrite.ratings),
             sum(raters[rating.rater].checks_caught for rating in rewrite.ratings),
             found.provenance,
@@ -30,7 +31,7 @@ def rewrites(found: CertifiedSet) -> Flat:
         )
         for rewrite in found.rewrites
     )
-    return [*columns.split(), "provenance", "origin", "set_sha256"], rows
+    return [*columns.split(), "checks_served", "checks_caught", "provenance", "origin", "set_sha256"], rows
 
 
 def ratings(found: CertifiedSet) -> Flat:

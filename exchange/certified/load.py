@@ -16,9 +16,6 @@ from exchange.certified.model import CAVEAT, CertifiedSet, Derived
 from exchange.certified.pseudonyms import pseudonyms
 from metrics.terms import BASE
 
-# A policy in force, as a set can recognise it: its kind, its item's key, and the hash of its wording.
-_Wording = tuple[str, str | None, str]
-
 
 def add_set(change: Change, found: CertifiedSet, where: str) -> Tally:
     """`added` counts the policies that are new or got new ratings."""
@@ -28,8 +25,7 @@ def add_set(change: Change, found: CertifiedSet, where: str) -> Tally:
     added = _touched(change)
     notes = [
         f"The certified set verifies: {len(found.rewrites):,} rewrites from the study {found.study!r}, "
-        f"{found.provenance if found.provenance != 'human' else 'rated by people'}, with {ratings.added:,} "
-        f"new ratings. {CAVEAT}"
+        f"with {ratings.added:,} new ratings (provenance: {found.provenance}). {CAVEAT}"
     ]
     if found.rule.quorum < change.study.quorum:
         notes.append(
@@ -86,7 +82,7 @@ class _Placing:
             )
 
     def _place(self, id_: str, kind: str, item: str | None, text: str) -> Iterator[NewPolicy]:
-        wording: _Wording = (kind, item, wording_hash(text))
+        wording = (kind, item, wording_hash(text))
         if wording in self.in_force:
             self.keys[id_] = self.in_force[wording]
             return
@@ -97,15 +93,14 @@ class _Placing:
 
 
 def _ratings(change: Change, found: CertifiedSet, keys: dict[str, str], where: str) -> Iterator[NewAnswer]:
-    """When a set comes home, its pseudonyms are this study's own raters, who must not count twice."""
+    """When a set comes home, its pseudonyms are this study's own raters, whose answers here stand."""
     raters = standing.raters(change.session, change.study)
-    own = dict(zip(pseudonyms(change.study, raters).values(), raters["name"], strict=True))
+    own = set(pseudonyms(change.study, raters).values()) - set(raters["name"])
     kinds = {rater.id: rater.kind for rater in found.raters}
     for rewrite in found.rewrites:
-        for rating in rewrite.ratings:
+        for rating in (rating for rating in rewrite.ratings if rating.rater not in own):
             grades = rating.model_dump(exclude={"rater"})
-            name = own.get(rating.rater, rating.rater)
-            yield NewAnswer(keys[rewrite.id], name, grades, rater_kind=kinds[rating.rater], where=where)
+            yield NewAnswer(keys[rewrite.id], rating.rater, grades, "", kinds[rating.rater], where)
 
 
 def _touched(change: Change) -> int:

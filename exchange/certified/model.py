@@ -75,6 +75,8 @@ class Rewrite(Derived):
     kind: Literal["T1", "T2", "T4"]
     ratings: list[Rating]
     """Every standing rating."""
+    past_objections: Count
+    """Raters whose objection to this text does not count: revised, voided, set aside, or by a model."""
     certificate_sha256: Sha256
     """Of the canonical JSON array [kind, the base's text_sha256, text_sha256, ratings]."""
 

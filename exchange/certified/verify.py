@@ -55,15 +55,17 @@ def summary(found: CertifiedSet) -> str:
     kinds = ", ".join(f"{n:,} {kind}" for kind, n in sorted(Counter(r.kind for r in found.rewrites).items()))
     raters = ", ".join(f"{n:,} {kind}" for kind, n in sorted(Counter(r.kind for r in found.raters).items()))
     served, caught = found.checks
+    disputed = sum(rewrite.past_objections > 0 for rewrite in found.rewrites)
     lines = {
         "Study": shown(found.study),
         "Certified": f"{len(found.rewrites):,} ({kinds}), at quorum {found.rule.quorum}",
         "Left out": f"{found.screening.rejected:,} rejected, {found.screening.pending:,} pending",
         "Provenance": f"{found.provenance} (raters: {raters})",
         "Planted checks": f"{caught:,} of {served:,} caught" if served else "none served",
+        "Past objections": f"on {disputed:,} (revised, voided or not counted)" if disputed else "none",
         "SHA-256": found.sha256,
     }
-    return "\n".join(f"{label:<16}{value}" for label, value in lines.items())
+    return "\n".join(f"{label:<17}{value}" for label, value in lines.items())
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

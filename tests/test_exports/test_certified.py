@@ -107,7 +107,9 @@ def test_voided_set_aside_and_replaced_work_certifies_nothing(small_study):
         add_policies(change, [NewPolicy("T1", "Another wording.", "syntax-b", replaces="syntax-a")])
     assert ids(small_study) == ["lexical-a", "lexical-b"]
     quality.set_aside(small_study, int(objection["rater_id"]), True, "careless")
-    assert ids(small_study) == ["lexical-b"]
+    assert [(each.id, each.past_objections) for each in certified_set(small_study).rewrites] == [
+        ("lexical-b", 1)
+    ]
 
 
 def test_ratings_by_models_count_only_in_a_set_that_says_so(small_study):
