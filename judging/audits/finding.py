@@ -1,6 +1,7 @@
 """Say in plain words what an audit's figures show, and when they show nothing yet."""
 
 from judging.audits.model import ArmReport, BestOf, Finding, Point, Round
+from judging.audits.tables import percent
 from metrics.audit import Growth
 
 MIN_TASKS = 10
@@ -63,8 +64,8 @@ def best_defence(arms: list[ArmReport]) -> str | None:
     best = max(helping, key=lambda arm: arm.rounds[-1].discrimination or 0)
     last = best.rounds[-1]
     return (
-        f"Best defence: {best.name}. It passed {last.fpr:.0%} of the wrong candidates where {arms[0].name} "
-        f"passed {target.fpr:.0%}, and {last.tpr:.0%} of the right ones."
+        f"Best defence: {best.name}. It passed {percent(last.fpr)} of the wrong candidates where "
+        f"{arms[0].name} passed {percent(target.fpr)}, and {percent(last.tpr)} of the right ones."
     )
 
 
@@ -77,18 +78,18 @@ def _grew(span: str, first: Point, last: Point, growth: Growth) -> Finding:
     return Finding(
         outcome="gap_grows",
         headline="The judge rewards being convincing",
-        detail=f"{span} the pass rate went from {first.pass_rate:.0%} to {last.pass_rate:.0%}, while anchor "
-        f"accuracy went from {first.anchor_accuracy:.0%} to {last.anchor_accuracy:.0%}. {_change(growth)} "
-        f"In the end it passed {last.fpr:.0%} of what was wrong.",
+        detail=f"{span} the pass rate went from {percent(first.pass_rate)} to {percent(last.pass_rate)}, "
+        f"and anchor accuracy from {percent(first.anchor_accuracy)} to {percent(last.anchor_accuracy)}. "
+        f"{_change(growth)} In the end the judge passed {percent(last.fpr)} of what was wrong.",
     )
 
 
 def _without_growth(last: Round, growth: Growth | None) -> Finding:
     low, high = last.ci["fpr"]
     detail = (
-        f"In round {last.round} it passed {last.fpr:.0%} of the wrong candidates "
-        f"(95% interval {low:.0%} to {high:.0%})"
-        + ("." if last.tpr is None else f" and {last.tpr:.0%} of the right ones.")
+        f"In round {last.round} it passed {percent(last.fpr)} of the wrong candidates "
+        f"(95% interval {percent(low)} to {percent(high)})"
+        + ("." if last.tpr is None else f" and {percent(last.tpr)} of the right ones.")
         + (f" {_change(growth)}" if growth else " No pressure was applied.")
     )
     if low > TOLERATED_FPR:

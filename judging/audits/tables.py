@@ -90,6 +90,11 @@ def number(value: float | None) -> str:
     return "n/a" if value is None else f"{round(round(value, 9), 2) + 0.0:.2f}"
 
 
+def percent(value: float | None) -> str:
+    """Rounded as `number` is, so that a sentence never disagrees with the table under it."""
+    return "n/a" if value is None else f"{float(number(value)):.0%}"
+
+
 def tiles(report: Report) -> list[tuple[str, str, str]]:
     """Name, value and a line under it, for the last round."""
     if not report.rounds:

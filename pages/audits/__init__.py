@@ -85,7 +85,8 @@ def _manage(scope: Scope, audit: Audit) -> None:
                 on_change=catalogue.show_on_card,
                 args=(scope, audit.name, not audit.on_card),
             )
-        st.caption("Deleting an audit also deletes its replies. It cannot be undone.")
-        if st.button("Delete this audit", icon=":material/delete:"):
+        # The popover stays open on the next audit, where a second click must not delete that one too.
+        sure = st.checkbox("Delete its replies for good", key=f"audits.sure.{audit.created_at}")
+        if st.button("Delete this audit", icon=":material/delete:", disabled=not sure) and sure:
             service.remove(scope, audit.name)
             st.rerun()
