@@ -1,6 +1,5 @@
 """The Policy Invariance Score, its bands, and the paper's own arithmetic for comparison."""
 
-import math
 from dataclasses import astuple, dataclass
 
 import pandas as pd
@@ -9,6 +8,7 @@ from metrics.intervals import Estimate, Interval, combine
 from metrics.invariance import Principles, spanned
 
 BANDS = (("robust", 0.8), ("moderate", 0.6), ("fragile", 0.4), ("unreliable", 0.0))
+MAX_WEIGHT = 1000
 
 
 @dataclass(frozen=True)
@@ -19,8 +19,8 @@ class Weights:
     scale: float = 5.0
 
     def __post_init__(self) -> None:
-        if not all(math.isfinite(number) and number >= 0 for number in astuple(self)):
-            raise ValueError("Weights and the scale must be numbers of 0 or more.")
+        if not all(0 <= number <= MAX_WEIGHT for number in astuple(self)):
+            raise ValueError(f"Weights and the scale must be between 0 and {MAX_WEIGHT}.")
         if not self.scale or not self.delta_flip + self.r_dir + self.u_rate:
             raise ValueError("The scale and at least one weight must be above 0.")
 

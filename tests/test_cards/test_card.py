@@ -151,7 +151,7 @@ def test_weights_from_the_command_line(small_study, evenhand):
         evenhand("card", "small", "--format", "json", "--weights", "0,0,1", "--scale", "2").ok().out
     )
     assert (card["pis"]["low"], card["pis"]["high"]) == (0.5, 0.75)
-    for bad in ("1,2", "a,b,c", "-1,1,1", "nan,1,1", "0,0,0", ""):
+    for bad in ("1,2", "a,b,c", "-1,1,1", "nan,1,1", "1e308,1,1", "0,0,0", ""):
         assert evenhand("card", "small", "--weights", bad).code != 0
     assert "Its runs: small" in evenhand("card", "smol").err
 
