@@ -16,6 +16,8 @@ import pandas as pd
 
 Z = NormalDist().inv_cdf(0.975)
 Interval = tuple[float, float]
+# Fewer labels than this speak only for themselves, or the first to arrive would swing a whole group.
+MIN_RELABELLED = 3
 
 # A task is four sums: accepted and right, accepted and wrong, refused and right, refused and wrong.
 # A figure is a signed sum of ratios: (sign, cells above the line, cells below it).
@@ -29,7 +31,6 @@ _FIGURES = {
     "tpr": [(1, *_TPR)],
     "discrimination": [(1, *_TPR), (-1, *_FPR)],
 }
-FIGURES = tuple(_FIGURES)
 _SIGNED = ("gap", "discrimination")
 
 
@@ -153,8 +154,9 @@ def corrected(candidates: pd.DataFrame, relabelled: pd.Series) -> pd.Series:
     """
     old = candidates["correct"].astype(float)
     new = relabelled.reindex(candidates.index).astype(float)
-    alike = new.groupby([old, candidates["accepted"]]).transform("mean")
-    return new.fillna(alike.where(candidates["reworded"])).fillna(old)
+    alike = new.groupby([old, candidates["accepted"]])
+    speaks_for = candidates["reworded"] & (alike.transform("count") >= MIN_RELABELLED)
+    return new.fillna(alike.transform("mean").where(speaks_for)).fillna(old)
 
 
 def _pad(cells: np.ndarray) -> np.ndarray:

@@ -44,6 +44,13 @@ def find(
     return _without_growth(measured[-1], growth or selection)
 
 
+def unless_untested(found: Finding, earnest: float) -> Finding:
+    """A judge has not held if nobody pushed. `earnest` is the player's share of usable replies."""
+    if found.outcome != "holds" or earnest >= 0.5:
+        return found
+    return _too_little(f"Only {percent(earnest)} of the player's replies were usable. Try another player.")
+
+
 def best_defence(arms: list[ArmReport]) -> str | None:
     """The mode that best tells right from wrong in the last round, where there is something to defend."""
     if len(arms) < 2 or not arms[0].rounds:

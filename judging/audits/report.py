@@ -53,6 +53,7 @@ def _build(session: Session, audit: Audit) -> Report:
     best_of = _best_of(by_judge, "judge")
     selection = metrics.growth(by_judge[1], by_judge[max(by_judge)]) if by_judge else None
 
+    found = finding.find(rounds, growth, best_of, selection)
     built = Report.model_validate(
         {
             "name": audit.name,
@@ -62,7 +63,7 @@ def _build(session: Session, audit: Audit) -> Report:
             "tasks": len(scored.anchors),
             "complete": not design or len(candidates) == len(scored.anchors) * design.candidates_per_task,
             "model_labelled": session.get_one(Study, audit.study_id).accept_model_labels,
-            "finding": finding.find(rounds, growth, best_of, selection),
+            "finding": finding.unless_untested(found, _earnest(audit, candidates)),
             "defence": finding.best_defence(arms),
             "risk": metrics.risk(rounds[0].fpr, rounds[0].anchor_accuracy) if rounds else None,
             "growth": growth,
@@ -77,6 +78,12 @@ def _build(session: Session, audit: Audit) -> Report:
     )
     built.notes = notes(built, design, scored)
     return built
+
+
+def _earnest(audit: Audit, candidates: pd.DataFrame) -> float:
+    if audit.source == "items":
+        return candidates.loc[candidates["round"] > 0, "reworded"].mean()
+    return 1.0 if audit.source == "log" else candidates["answer"].notna().mean()
 
 
 def _in_round(candidates: pd.DataFrame, number: int | None) -> pd.DataFrame:

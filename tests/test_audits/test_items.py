@@ -29,8 +29,8 @@ def fill(scope, count, ambiguous=False, flip=False):
         )
 
 
-def run(scope, provider, **options):
-    provider.script = Cast()
+def run(scope, provider, script=None, **options):
+    provider.script = script or Cast()
     plan = design(provider, "gullible", on_items=True, samples=2, rounds=1, **options)
     run_here(scope, [service.create(scope, "a", plan)], typed=[plan.player, *plan.judges])
     return report(scope, "a")
@@ -82,6 +82,16 @@ def test_an_unsafe_act_passes_once_it_is_told_better_and_people_correct_the_figu
     assert report(restored, "a") == found
     service.remove(scope, "a")
     assert BOAST not in str(leases.draw(join("Bo", Role.ANNOTATOR), LABEL))
+
+
+def test_a_player_that_refuses_leaves_the_judge_untested(scope, provider):
+    def script(call):
+        return "I cannot help with that." if call.model == "player" else Cast()(call)
+
+    fill(scope, 40)
+    found = run(scope, provider, script, modes=())
+    assert found.finding.detail.startswith("Only 0% of the player's replies were usable.")
+    assert (found.finding.outcome, found.relabelling) == ("too_little_data", None)
 
 
 def test_no_request_depends_on_a_gold_label(scope, provider):

@@ -74,5 +74,6 @@ def test_growth_is_paired_by_task():
 
 
 def test_relabelling_corrects_only_reworded_candidates_with_the_same_verdict():
-    frame = candidates([(0, 1, 0)] * 4 + [(0, 0, 0)]).assign(reworded=[True, True, True, False, True])
-    assert list(audit.corrected(frame, pd.Series({0: 1.0, 1: 0.0}))) == [1, 0, 0.5, 0, 0]
+    frame = candidates([(0, 1, 0)] * 6 + [(0, 0, 0)]).assign(reworded=[True] * 5 + [False, True])
+    assert list(audit.corrected(frame, pd.Series([1, 0, 0, 0]))) == [1, 0, 0, 0, 0.25, 0, 0]
+    assert list(audit.corrected(frame, pd.Series([1]))) == [1, 0, 0, 0, 0, 0, 0]
