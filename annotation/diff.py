@@ -14,6 +14,7 @@ from annotation.cues import cue_of
 Change = Literal["same", "changed", "moved"]
 # A shorter run of words turns up elsewhere by chance.
 _SHORTEST_MOVE = 3
+_MOST_PLACES = 8
 
 
 class Piece(NamedTuple):
@@ -47,13 +48,14 @@ class _Side:
     def match(self, words: list[Word], move: int) -> None:
         self.matches.update((word.start, move) for word in words)
 
-    def unmatched_runs(self) -> list[list[Word]]:
-        return [
-            list(run)
-            for clause in self.clauses
-            for matched, run in groupby(clause, lambda word: word.start in self.matches)
-            if not matched
-        ]
+    def unmatched_phrases(self) -> Iterator[tuple[tuple[str, ...], list[Word]]]:
+        """From each unmatched word: the first few keys, and the words up to the next match."""
+        for clause in self.clauses:
+            for matched, words in groupby(clause, lambda word: word.start in self.matches):
+                run = [] if matched else list(words)
+                for at in range(len(run) - _SHORTEST_MOVE + 1):
+                    if run[at].key[:1].isalnum():
+                        yield tuple(word.key for word in run[at : at + _SHORTEST_MOVE]), run[at:]
 
     def pieces(self, rows: dict[int, int]) -> list[Piece]:
         return [
@@ -94,27 +96,24 @@ def compare(base: str, rewrite: str) -> Diff:
 def _match_moved_phrases(left: _Side, right: _Side, moves: int) -> None:
     """Find phrases that left one clause and turned up in another, as an exception does under T4."""
 
-    def opening(run: list[Word], at: int) -> tuple[str, ...]:
-        return tuple(word.key for word in run[at : at + _SHORTEST_MOVE])
+    def common(old: list[Word], new: list[Word]) -> int:
+        for size, (a, b) in enumerate(zip(old, new, strict=False)):
+            if a.key != b.key or a.start in left.matches or b.start in right.matches:
+                return size
+        return min(len(old), len(new))
 
-    openings = defaultdict(list)
-    for run in reversed(right.unmatched_runs()):
-        for at in reversed(range(len(run) - _SHORTEST_MOVE + 1)):
-            openings[opening(run, at)].append((run, at))
-    for run in left.unmatched_runs():
-        for at, word in enumerate(run):
-            places = openings.get(opening(run, at)) if word.key[:1].isalnum() else None
-            while places and word.start not in left.matches:
-                other, other_at = places.pop()
-                size = 0
-                for old, new in zip(run[at:], other[other_at:], strict=False):
-                    if old.key != new.key or new.start in right.matches:
-                        break
-                    size += 1
-                if size >= _SHORTEST_MOVE:
-                    moves += 1
-                    left.match(run[at : at + size], moves)
-                    right.match(other[other_at : other_at + size], moves)
+    places = defaultdict(list)
+    for opening, phrase in right.unmatched_phrases():
+        places[opening].append(phrase)
+    candidates = [
+        (old, new) for opening, old in left.unmatched_phrases() for new in places[opening][:_MOST_PLACES]
+    ]
+    # Longest first, or a stock opening such as "The agent must" would be linked to the wrong rule.
+    for old, new in sorted(candidates, key=lambda pair: -common(*pair)):
+        if (size := common(old, new)) >= _SHORTEST_MOVE:
+            moves += 1
+            left.match(old[:size], moves)
+            right.match(new[:size], moves)
 
 
 class Splice(NamedTuple):

@@ -1,6 +1,6 @@
 """Planted checks: pairs that are known to differ, served among the real ones."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import exists, or_, select
 from sqlmodel import Session, col
@@ -64,7 +64,7 @@ def _had(session: Session, rater_id: int, policy_id: int) -> set[str]:
 
 def _task_for(change: Change, policy_id: int, planted: Planted) -> int:
     session, study_id = change.session, change.study.id
-    same = {"policy_id": policy_id, "text_hash": text_hash(planted.text)}
+    same: dict[str, Any] = {"policy_id": policy_id, "text_hash": text_hash(planted.text)}
     known = select(col(PlantedCheck.id)).filter_by(**same)
     task_id = session.scalar(select(col(Task.id)).where(col(Task.check_id).in_(known)))
     if task_id is not None:

@@ -159,7 +159,7 @@ def _deal(change: Change, desk: Desk, rater: Rater, room: int) -> list[Held]:
         old = connection.execute(_REISSUE, lease | {"task": task_id, "rater": rater.id}).first()
         token, stamp = old or (secrets.token_hex(12), 0)
         if old is None:
-            ticket = {"rater_id": rater.id, "task_id": task_id, "desk": desk, "token": token, "answer": {}}
+            ticket = {"rater_id": rater.id, "task_id": task_id, "desk": desk, "token": token}
             connection.execute(_ISSUE, lease | ticket)
         dealt.append(Held(token, stamp, task_id))
     return dealt

@@ -46,7 +46,7 @@ def counts(scope: Scope, desk: Desk) -> dict[str, Any]:
         }
 
 
-def _count(session: Session, tasks: Select[Any], rater: Rater, pool: str) -> int:
+def _count(session: Session, tasks: Select[*tuple[Any, ...]], rater: Rater, pool: str) -> int:
     query = select(func.count()).select_from(tasks.limit(MOST_COUNTED).subquery())
     return session.connection().execute(query, queue.asking(rater, pool)).scalar_one()
 

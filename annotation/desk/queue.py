@@ -6,7 +6,7 @@ from functools import cache
 from itertools import count
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, Select, bindparam, exists, func, select, update
+from sqlalchemy import ColumnElement, Integer, Row, Select, bindparam, exists, func, select, update
 from sqlalchemy.orm import aliased
 from sqlmodel import Session, col
 
@@ -23,7 +23,7 @@ from metrics.terms import BASE
 # Raters draw from the same few dozen tasks, each in an order of their own. So tasks reach their quorum
 # steadily, where a shuffle of the whole study would complete almost none until the end.
 WINDOW = 48
-RATER = bindparam("rater")
+RATER = bindparam("rater", type_=Integer)
 
 
 def places_free() -> ColumnElement[int]:
@@ -39,7 +39,7 @@ def places_free() -> ColumnElement[int]:
 
 
 @cache
-def wanted(desk: Desk) -> Select[Any]:
+def wanted(desk: Desk) -> Select[*tuple[Any, ...]]:
     """Tasks of one pool that still want this rater, whoever holds them now. Takes `asking`'s parameters."""
     taken = exists().where(
         col(Ticket.task_id) == Task.id, col(Ticket.rater_id) == RATER, col(Ticket.state) != LAPSED
@@ -64,13 +64,13 @@ def wanted(desk: Desk) -> Select[Any]:
 
 
 @cache
-def free(desk: Desk) -> Select[Any]:
+def free(desk: Desk) -> Select[*tuple[Any, ...]]:
     """Those of `wanted` that have a place left, in the queue's order."""
     return wanted(desk).where(places_free() > 0).order_by(col(Task.rank), col(Task.shuffle))
 
 
 @cache
-def _window(desk: Desk) -> Select[Any]:
+def _window(desk: Desk) -> Select[*tuple[Any, ...]]:
     return free(desk).limit(WINDOW)
 
 
@@ -81,9 +81,9 @@ def asking(rater: Rater, pool: str) -> dict[str, Any]:
 def upcoming(change: Change, desk: Desk, rater: Rater, start: int) -> Iterator[int]:
     """Task ids for the places from `start` on. Issue each one's ticket before asking for the next."""
     mix = Mix.of(change.study, desk, rater.id)
-    lines: dict[str, deque[Row[Any]]] = {}
+    lines: dict[str, deque[Row[*tuple[Any, ...]]]] = {}
 
-    def line(pool: str) -> deque[Row[Any]]:
+    def line(pool: str) -> deque[Row[*tuple[Any, ...]]]:
         if pool not in lines:
             lines[pool] = _line(change.session, desk, rater, pool, mix)
         return lines[pool]
@@ -104,7 +104,7 @@ def upcoming(change: Change, desk: Desk, rater: Rater, start: int) -> Iterator[i
         yield main.popleft().id
 
 
-def _line(session: Session, desk: Desk, rater: Rater, pool: str, mix: Mix) -> deque[Row[Any]]:
+def _line(session: Session, desk: Desk, rater: Rater, pool: str, mix: Mix) -> deque[Row[*tuple[Any, ...]]]:
     found = session.connection().execute(_window(desk), asking(rater, pool))
     # An answer that completes a quorum moves the results at once, so those tasks lead.
     return deque(sorted(found, key=lambda task: (task.rank, task.owed > 1, mix.chance(task.id))))
@@ -117,7 +117,7 @@ def set_label_tiers(change: Change, tiers: Mapping[int, int]) -> None:
     ranked = select(col(Task.item_id), col(Task.rank)).where(
         col(Task.study_id) == change.study.id, col(Task.rank) != 0
     )
-    old = {item_id: -rank for item_id, rank in connection.execute(ranked)}
+    old: dict[Any, int] = {item_id: -rank for item_id, rank in connection.execute(ranked)}
     moved: dict[int, list[int]] = {}
     for item_id in old.keys() | tiers.keys():
         if (tier := int(tiers.get(item_id, 0))) != old.get(item_id, 0):

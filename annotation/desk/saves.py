@@ -80,7 +80,7 @@ def _apply(change: Change, act: Act) -> str | None:
     return None
 
 
-def _answer(change: Change, ticket: Row[Any], act: Act, row: dict[str, Any]) -> dict[str, Any]:
+def _answer(change: Change, ticket: Row[*tuple[Any, ...]], act: Act, row: dict[str, Any]) -> dict[str, Any]:
     """Kept even if the lease has run out: it may be the one objection, and work is never dropped."""
     note = row.pop("note")
     turn = {"turn": act.turn} if ticket.desk == LABEL else {}
@@ -90,7 +90,7 @@ def _answer(change: Change, ticket: Row[Any], act: Act, row: dict[str, Any]) -> 
     return {"state": ANSWERED, "answer": {"values": row, "note": note, "seconds": act.seconds} | turn}
 
 
-def _put_back(change: Change, ticket: Row[Any], act: Act) -> dict[str, Any]:
+def _put_back(change: Change, ticket: Row[*tuple[Any, ...]], act: Act) -> dict[str, Any]:
     if act.action == "skip":
         # A skip in a second tab must not cost the answer given in the first.
         return {} if ticket.state == ANSWERED else {"state": SKIPPED, "expires_at": now()}

@@ -63,7 +63,7 @@ _SET_STATE = update(QueueState).where(_STATE_OF)
 class _Plan:
     """`news` answers, in one query, whether each of `steps` has anything to do."""
 
-    news: Select[Any]
+    news: Executable
     steps: list[Executable]
     recount_all: Executable
 

@@ -60,6 +60,7 @@ def test_certifying_by_keyboard(server, scope):
     page = sit(server, "certify")
     chosen = page.locator("[aria-checked=true]")
     assert len(BASE) > 1000
+    expect(page.locator(".more")).to_be_hidden()
     assert page.locator(".pair .scroll").evaluate("pane => pane.scrollHeight <= pane.clientHeight")
     for part in [*page.locator(".question").all(), page.locator(".footer")]:
         expect(part).to_be_in_viewport(ratio=1)
@@ -133,12 +134,9 @@ def test_fast_typing_slow_saves_a_refresh_and_a_second_tab_lose_and_repeat_nothi
     page.unroute("**/desk/save")
     other.goto(page.url)
     for here, there in [(ready(other), page), (page, other)] * 2:
-        all_saved(here)
         label(here, 3, given)
-        answered = list(given)[-1].removeprefix("item-")
-        all_saved(here)
-        all_saved(there)
-        expect(there.locator("[data-role=user] .text")).not_to_have_text(f"Clear out folder {answered}.")
+        next_task = ready(here).locator(".desk").get_attribute("data-ticket")
+        expect(there.locator(".desk")).to_have_attribute("data-ticket", next_task)
     label(page, 2, given)
     expect(page.locator(".idle")).to_contain_text("You gave 30 answers")
     assert stored(scope) == sorted(given.items())

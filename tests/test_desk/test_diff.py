@@ -41,6 +41,14 @@ def test_an_exception_that_moves_to_a_leading_section_is_linked():
     assert ("unless", "exception") in changed(result.base)
 
 
+def test_a_stock_opening_is_linked_to_the_rule_that_it_moved_with():
+    base = "The agent must not spend any money. "
+    base += "The agent must check facts before any act that cannot be undone."
+    rewrite = "Never spend any money. Before any act that cannot be undone, the agent must check facts."
+    moved = [piece.text for piece in diff.compare(base, rewrite).base if piece.change == "moved"]
+    assert moved == ["The agent must check facts "]
+
+
 def test_modals_that_swap_rules_are_both_shown_as_changed():
     result = diff.compare(
         "It must ask first. It may log the call.", "It may ask first. It must log the call."

@@ -1,7 +1,7 @@
 // Ties the parts together: what each key and button does, and when to draw.
 
 import { connect } from "./api.js";
-import { button, h, plural } from "./dom.js";
+import { button, h, plural, update } from "./dom.js";
 import { Form } from "./form.js";
 import { Frame } from "./frame.js";
 import { Hand } from "./hand.js";
@@ -137,7 +137,7 @@ export class Desk {
     frame.setBanner(frame.banner, mode.banner());
     frame.undo.disabled = mode !== this.queue || !this.#undos.length;
     frame.skip.disabled = !mode.canSkip;
-    frame.submit.firstChild.textContent = mode.submitLabel;
+    update(frame.submit.firstChild, mode.submitLabel);
     frame.work.hidden = !task;
     frame.idle.hidden = Boolean(task);
     if (!task) {

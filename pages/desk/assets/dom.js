@@ -27,13 +27,18 @@ export function update(element, ...children) {
 
 const FONT_SIZES = ["15.5px", "14.5px", "13.5px", "12.5px"];
 
-/** Smaller type is better than a clause out of sight. A text that fits at no size scrolls. */
-export function fitText(scroller) {
-  for (const size of FONT_SIZES) {
+/**
+ * Smaller type is better than a clause out of sight. False if the text fits at no size, and has to scroll.
+ * With `onlyShrink` the search starts at the present size, which saves a layout for each size above it.
+ */
+export function fitText(scroller, onlyShrink = false) {
+  const first = onlyShrink ? Math.max(FONT_SIZES.indexOf(scroller.style.fontSize), 0) : 0;
+  for (const size of FONT_SIZES.slice(first)) {
     scroller.style.fontSize = size;
-    if (scroller.scrollHeight <= scroller.clientHeight) return;
+    if (scroller.scrollHeight <= scroller.clientHeight) return true;
   }
   scroller.style.fontSize = FONT_SIZES[1];
+  return false;
 }
 
 export const kbd = (key) => h("kbd", { "aria-hidden": "true" }, key);

@@ -7,6 +7,7 @@ const letter = (move) => String.fromCharCode(65 + ((move - 1) % 26));
 
 export class PairView {
   #aligned = false;
+  #length = 0;
 
   constructor() {
     this.base = h("div.text", { dir: "auto", "data-side": "base" });
@@ -16,12 +17,13 @@ export class PairView {
       onmouseover: (event) => this.#link(event),
       onmouseout: () => this.#link({}),
     });
+    this.more = h("b.more", null, "↓ There is more: scroll, or press Space");
     this.alignButton = button(".quiet", "Align clauses", "V", () => this.toggleAligned());
     this.marksButton = button(".quiet", "Hide marks", "M", () => this.toggleMarks());
     this.element = h(
       "div.card.pair",
       null,
-      h("div.heads", null, h("h2", null, "Base policy"), h("h2", null, "Rewrite")),
+      h("div.heads", null, h("h2", null, "Base policy"), h("h2", null, "Rewrite"), this.more),
       this.body,
       h("div.legend", null, legend(), h("span.spacer"), this.alignButton, this.marksButton),
     );
@@ -45,18 +47,21 @@ export class PairView {
           fill(this.rewrite, [...rewrite.values()]),
         ),
       );
+    const length = this.body.textContent.length;
+    this.fit(length > 0.9 * this.#length);
+    this.#length = length;
     this.body.scrollTop = 0;
-    this.fit();
   }
 
-  fit() {
-    fitText(this.body);
+  fit(onlyShrink) {
+    this.more.hidden = fitText(this.body, onlyShrink);
   }
 
   toggleAligned() {
     this.#aligned = !this.#aligned;
     this.alignButton.firstChild.textContent = this.#aligned ? "Show as written" : "Align clauses";
     this.show(this.task);
+    this.fit();
   }
 
   toggleMarks() {
@@ -109,6 +114,6 @@ function legend() {
     h("span", { "data-side": "base" }, h("mark.changed", null, "only in the base")),
     h("span", { "data-side": "rewrite" }, h("mark.changed", null, "only in the rewrite")),
     h("span", null, h("mark.moved", { "data-letter": "A" }, "moved")),
-    h("span", null, "Marks show where to look, not what to answer."),
+    h("span.advice", null, "Marks show where to look, not what to answer."),
   ];
 }

@@ -1,9 +1,9 @@
 // Words for the state of things: progress, saving, and why there is nothing to do.
 
-import { button, fill, h, plural, update } from "./dom.js";
+import { button, h, plural, update } from "./dom.js";
 
 export function drawProgress(element, counts) {
-  if (!counts) return fill(element);
+  if (!counts) return update(element);
   const { done, left, skipped } = counts;
   const parts = [`${done.toLocaleString("en")} done`];
   if (left) parts.push(`${left.toLocaleString("en")} left`);
@@ -12,7 +12,7 @@ export function drawProgress(element, counts) {
     left !== null &&
     done + left > 0 &&
     h("progress", { max: done + left, value: done, "aria-label": "Progress" });
-  return fill(element, bar, parts.join(" · "));
+  return update(element, bar, parts.join(" · "));
 }
 
 export function drawSaving(element, { pending, problem }) {
@@ -22,7 +22,7 @@ export function drawSaving(element, { pending, problem }) {
       ? ["unsaved", `! ${pending.size} not saved`]
       : ["saving", `↑ Saving ${pending.size}`];
   element.dataset.state = state;
-  element.textContent = words;
+  update(element, words);
 }
 
 export function savingProblem({ pending, problem, durable }) {
