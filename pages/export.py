@@ -20,7 +20,7 @@ from judging.cards import service as cards
 from metrics.terms import MODEL_LABELLED
 from pages import reading, widgets
 
-_ROWS = 8
+_ROWS = 5
 _PREVIEW_CHARACTERS = 200
 # Title, purpose, and the end of the file's name.
 _FORMS: dict[forms.Form, tuple[str, str, str]] = {
