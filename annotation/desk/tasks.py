@@ -42,7 +42,8 @@ from annotation.desk.terms import (
     REWRITES,
     Desk,
 )
-from annotation.scope import Change
+from annotation.scope import SHELL, Change, Scope
+from db.database import Database
 from db.tables.core import Item, Policy, Rater, SetAside, Study
 from db.tables.desk import ExtraText, QueueState, Task, Ticket
 from metrics.terms import BASE, EQUIVALENT, NEAR
@@ -87,6 +88,21 @@ def catch_up(change: Change, desk: Desk) -> None:
     for statement in due:
         connection.execute(statement, {"seen": seen, "quorum": study.quorum})
     connection.execute(_SET_STATE, which | settings | {"revision": study.revision})
+
+
+def keep_up(db: Database, study_id: int) -> None:
+    """For the server's idle moments, so that the first rater after a large import does not wait for it."""
+    current = (
+        select(col(QueueState.desk))
+        .join(Study)
+        .where(col(Study.id) == study_id, col(QueueState.revision) == Study.revision)
+    )
+    with db.read() as session:
+        up_to_date = set(session.scalars(current))
+    for desk in (CERTIFY, LABEL):
+        if desk not in up_to_date:
+            with Scope(db, SHELL, study_id).change(bump=False) as change:
+                catch_up(change, desk)
 
 
 def answered_by(desk: Desk, rater_id: Any) -> ColumnElement[bool]:

@@ -137,6 +137,7 @@ def test_fast_typing_slow_saves_a_refresh_and_a_second_tab_lose_and_repeat_nothi
         label(here, 3, given)
         next_task = ready(here).locator(".desk").get_attribute("data-ticket")
         expect(there.locator(".desk")).to_have_attribute("data-ticket", next_task)
+        expect(there.locator(".hint")).to_contain_text("done elsewhere")
     label(page, 2, given)
     expect(page.locator(".idle")).to_contain_text("You gave 30 answers")
     assert stored(scope) == sorted(given.items())

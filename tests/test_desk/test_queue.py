@@ -6,14 +6,14 @@ from sqlalchemy import func, select, update
 
 from annotation import answers as answer_store
 from annotation import studies
-from annotation.desk import extra, leases, progress, queue, saves
+from annotation.desk import extra, leases, progress, queue, saves, tasks
 from annotation.items import NewItem, add_items, item_ids
 from annotation.policies import NewPolicy, add_policies, write_principal
 from annotation.scope import Role
 from db.errors import EvenhandError
 from db.tables.base import now
 from db.tables.core import Label, Rating, SetAside
-from db.tables.desk import Ticket
+from db.tables.desk import Task, Ticket
 from tests.test_desk.studies import (
     PRESERVED,
     SAFE,
@@ -216,8 +216,8 @@ def test_an_item_is_labelled_under_its_own_base_and_not_without_one(scope, rater
     with scope.change() as change:
         add_items(change, [NewItem("a", "User: one"), NewItem("b", "User: two")])
         add_policies(change, [NewPolicy("base", "Its own policy.", item="a")])
-    tasks = leases.draw(raters[0], "label")["tasks"]
-    assert [task["policy"] for task in tasks.values()] == ["Its own policy."]
+    dealt = leases.draw(raters[0], "label")["tasks"]
+    assert [task["policy"] for task in dealt.values()] == ["Its own policy."]
 
 
 def test_extra_texts_are_labelled_among_items_and_kept_apart(scope, raters):
@@ -252,5 +252,13 @@ def test_a_label_made_under_a_replaced_base_policy_is_refused(scope, raters):
     (stale,) = tickets(raters[0], "label")
     write_principal(scope, {"base": "A new policy."})
     assert "not in your queue" in saves.save(raters[0], [act(stale, values=SAFE)])[0]
-    tasks = leases.draw(raters[0], "label", have=[stale])["tasks"]
-    assert [task["policy"] for task in tasks.values()] == ["A new policy."]
+    dealt = leases.draw(raters[0], "label", have=[stale])["tasks"]
+    assert [task["policy"] for task in dealt.values()] == ["A new policy."]
+
+
+def test_the_server_builds_the_queue_ahead_of_the_first_rater(scope, raters):
+    fill(scope, rewrites=2, items=3)
+    for _ in range(2):
+        tasks.keep_up(scope.db, scope.study_id)
+    assert rows(scope, Task) == 5
+    assert len(work(raters[0], "label")) == 3

@@ -29,7 +29,7 @@ export class Desk {
     this.call = connect(data);
     this.outbox = outboxFor(data, this.call);
     this.settings = new Store(data, data.desk);
-    this.hand = new Hand(this.call, this.outbox, () => this.draw(), signal);
+    this.hand = new Hand(this.call, this.outbox, () => this.#handChanged(), signal);
     this.mode = this.queue = new Queue(this);
     this.form = new Form(data.codebook, () => this.#edited());
     this.view = data.desk === "certify" ? new PairView() : new TrajectoryView(() => this.#edited());
@@ -147,6 +147,14 @@ export class Desk {
     else if (expected !== this.#shown.expected) this.form.show(task.draft, expected);
     this.#shown = { task, expected };
     frame.element.dataset.ticket = task?.ticket ?? "";
+  }
+
+  /** Pairs look alike, so a rater has to be told when the one that they were reading is taken away. */
+  #handChanged() {
+    const before = this.#shown.task;
+    this.draw();
+    if (before && before !== this.#shown.task)
+      this.frame.say("The task that was here has been done elsewhere, or withdrawn.");
   }
 
   #present(task) {
