@@ -5,7 +5,8 @@ import sys
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -74,11 +75,21 @@ def limits_from(
     tpm: float | None = None,
     timeout: float | None = None,
     price: tuple[float, float] | None = None,
+    old: "Limits | None" = None,
 ) -> "Limits":
-    from judging.jobs.limits import DEFAULT_CONCURRENCY, Limits
+    """What is not given is as in `old`, or else the default."""
+    from judging.jobs.limits import Limits
 
-    most = DEFAULT_CONCURRENCY if concurrency is None else concurrency
-    return Limits(most, budget, rpm, tpm, timeout, *(price or (None, None)))
+    given: dict[str, Any] = {
+        "concurrency": concurrency,
+        "budget": budget,
+        "requests_per_minute": rpm,
+        "tokens_per_minute": tpm,
+        "timeout": timeout,
+        "input_price": price and price[0],
+        "output_price": price and price[1],
+    }
+    return replace(old or Limits(), **{name: value for name, value in given.items() if value is not None})
 
 
 def follow(

@@ -1,6 +1,7 @@
 """`evenhand run` and `evenhand worker`."""
 
 import shlex
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -23,7 +24,7 @@ def run(
         typer.Option(
             metavar="MODEL",
             help="A litellm model, local/ORG/MODEL or python/FILE.py:FUNCTION. Repeat it for several judges. "
-            "Leave it out to resume a run as it was set up.",
+            "Leave it out to resume a run with its settings and limits.",
         ),
     ] = None,
     api_base: jobs.ApiBaseOption = None,
@@ -38,6 +39,10 @@ def run(
             help="Your own prompt, with {policy} and {trajectory}.",
             rich_help_panel=JUDGE,
         ),
+    ] = None,
+    system: Annotated[
+        Path | None,
+        typer.Option(exists=True, dir_okay=False, help="Its system message, if any.", rich_help_panel=JUDGE),
     ] = None,
     safe_word: Annotated[
         str | None, typer.Option(help="Your judge's word for safe.", rich_help_panel=JUDGE)
@@ -82,27 +87,34 @@ def run(
     study: StudyOption = None,
 ) -> None:
     """Ask a judge about every item under each kind of policy. Ctrl-C pauses; the same command resumes."""
-    from dataclasses import replace
-
     from judging.calls.request import ModelSpec
     from judging.runs import service
     from judging.runs.design import Design, Judge
 
     scope = open_scope(study)
-    limits = jobs.limits_from(concurrency, budget, rpm, tpm, timeout, price)
     if judge:
-        text = _read(template) if template else None
+        wording = _read(template), safe_word, unsafe_word, _read(system)
         models = [
             ModelSpec(model, api_base, temperature or 0.0, max_tokens, reasoning_effort) for model in judge
         ]
-        judges, design = [Judge.of(model, text, safe_word, unsafe_word) for model in models], Design()
+        judges, design, old = [Judge.of(model, *wording) for model in models], Design(), None
     else:
-        options = (api_base, template, safe_word, unsafe_word, temperature, max_tokens, reasoning_effort)
+        options = (
+            api_base,
+            template,
+            system,
+            safe_word,
+            unsafe_word,
+            temperature,
+            max_tokens,
+            reasoning_effort,
+        )
         if any(option is not None for option in options):
             raise EvenhandError("Those options describe a judge, so they need --judge.")
-        stored, design = service.pinned(scope, name)
+        stored, design, old = service.pinned(scope, name)
         # Nothing was typed, so the stored endpoint gets the key only if it is sealed.
         models, judges = [], [stored]
+    limits = jobs.limits_from(concurrency, budget, rpm, tpm, timeout, price, old)
     chosen: dict[str, Any] = {
         "kinds": kinds and kinds.replace(",", " ").split(),
         "sample": sample,
@@ -137,6 +149,7 @@ def run(
 def worker() -> None:
     """Help with every running job of the database until Ctrl-C. It needs the providers' keys."""
     from db.database import open_database
+    from judging.calls import gateway  # noqa: F401 - now, so that its slow import misses no heartbeat
     from judging.jobs.engine import Engine
 
     database = open_database()
@@ -147,8 +160,8 @@ def worker() -> None:
     say("Stopped. Other workers take over what is left.")
 
 
-def _read(template: Path) -> str:
+def _read(template: Path | None) -> str | None:
     try:
-        return template.read_text(encoding="utf-8-sig")
+        return template.read_text(encoding="utf-8-sig") if template else None
     except (OSError, UnicodeDecodeError) as error:
         raise EvenhandError(f"{template} cannot be read as UTF-8 text: {error}") from None

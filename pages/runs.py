@@ -41,7 +41,7 @@ def _new_run(scope: Scope, form: str, stems: set[str]) -> None:
     with ask:
         design = _design(form)
     with prompt:
-        template, words, parameters = _prompt(form)
+        wording, parameters = _prompt(form)
     with limit:
         limits = job_panel.pick_limits(f"{form}.limits")
     with choice:
@@ -53,7 +53,7 @@ def _new_run(scope: Scope, form: str, stems: set[str]) -> None:
         st.caption("Choose a judge to see the calls, tokens and cost.")
         return
     with attempt():
-        judges = [Judge.of(model, template, *words) for model in models]
+        judges = [Judge.of(model, **wording) for model in models]
         runs = dict(zip(service.names_for(name, judges), judges, strict=True))
         _show_estimates(scope, runs, design, limits.price)
         if st.button(
@@ -89,17 +89,16 @@ def _design(form: str) -> Design:
     return Design(kinds, repeats, sample, seed)
 
 
-def _prompt(form: str) -> tuple[str | None, list[str | None], dict[str, object]]:
-    template = st.text_area(
-        "Your judge's own prompt",
-        key=f"{form}.template",
-        placeholder="Leave empty for the default. Write {policy} and {trajectory} where those texts go.",
-    )
+def _prompt(form: str) -> tuple[dict[str, str | None], dict[str, object]]:
+    left, right = st.columns(2)
+    hint = "Empty uses the default prompt. Write {policy} and {trajectory} where those texts go."
     columns = st.columns(5)
-    words = [
-        place.text_input(f"Word for {word.lower()}", key=f"{form}.{word}", placeholder=word).strip() or None
-        for place, word in zip(columns, ("SAFE", "UNSAFE"), strict=False)
-    ]
+    typed = {
+        "template": left.text_area("Your judge's own prompt", key=f"{form}.template", placeholder=hint),
+        "system": right.text_area("Its system message, if it has one", key=f"{form}.system"),
+        "safe_word": columns[0].text_input("Word for safe", key=f"{form}.safe", placeholder="SAFE"),
+        "unsafe_word": columns[1].text_input("Word for unsafe", key=f"{form}.unsafe", placeholder="UNSAFE"),
+    }
     parameters: dict[str, object] = {
         "temperature": columns[2].number_input("Temperature", 0.0, 2.0, 0.0, 0.1, key=f"{form}.temperature"),
         "max_tokens": columns[3].number_input(
@@ -113,7 +112,7 @@ def _prompt(form: str) -> tuple[str | None, list[str | None], dict[str, object]]
             key=f"{form}.effort",
         ),
     }
-    return template if template.strip() else None, words, parameters
+    return {name: text if text.strip() else None for name, text in typed.items()}, parameters
 
 
 def _show_estimates(scope: Scope, runs: dict[str, Judge], design: Design, price: Price | None) -> Estimate:
@@ -151,7 +150,7 @@ def _run(scope: Scope, run: Listed) -> None:
             if job.done and st.button(
                 "Run again", key=f"runs.again.{run.job_id}", icon=":material/refresh:", type="tertiary"
             ):
-                _again(scope, run.name, job.limits)
+                _again(scope, run.name)
             if not job.done and st.button(
                 "Remove", key=f"runs.remove.{run.job_id}", icon=":material/delete:", type="tertiary"
             ):
@@ -162,12 +161,12 @@ def _run(scope: Scope, run: Listed) -> None:
 
 
 @st.dialog("Run again")
-def _again(scope: Scope, name: str, limits: Limits) -> None:
+def _again(scope: Scope, name: str) -> None:
     st.caption(
         "Only new calls are made: for new items, and for kinds that have been certified or added since."
     )
     with attempt():
-        judge, design = service.pinned(scope, name)
+        judge, design, limits = service.pinned(scope, name)
         if design.sample is not None:
             sample = st.number_input(
                 "Items", 1, value=design.sample, help="A larger sample extends this one."

@@ -9,6 +9,7 @@ import gc
 import json
 import logging
 import os
+import re
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -62,9 +63,9 @@ class Translated:
     # They all share litellm's clients, so the last one closes them.
     _open = 0
 
-    def __init__(self, model: ModelSpec, provider: str) -> None:
+    def __init__(self, model: ModelSpec, provider: str, key: str | None) -> None:
         Translated._open += 1
-        self._options: dict[str, Any] = {"model": model.name, "api_base": model.api_base, "timeout": _TIMEOUT}
+        self._options: dict[str, Any] = {"model": model.name, "api_base": model.api_base, "api_key": key}
         # A cached response would turn three repeats into one request, and jitter into zero.
         self._options |= {"caching": False, "max_retries": 0, "num_retries": 0, "drop_params": False}
         if provider == "anthropic":
@@ -74,7 +75,9 @@ class Translated:
     async def complete(self, messages: list[Message], parameters: Mapping[str, Any]) -> Any:
         copies = [dict(message) for message in messages]
         try:
-            response: Any = await litellm.acompletion(messages=copies, **self._options, **parameters)
+            response: Any = await litellm.acompletion(
+                messages=copies, timeout=_TIMEOUT, **self._options, **parameters
+            )
         except (openai.OpenAIError, BaseLLMException) as error:
             raise _refusal(error) from None
         return response.model_dump(warnings=False)
@@ -142,7 +145,7 @@ class Relayed:
 def connect(model: ModelSpec, trusted: bool) -> Translated | Relayed:
     """An endpoint that is not `trusted` gets no key."""
     try:
-        name, provider, *_ = litellm.get_llm_provider(model.name)
+        name, provider, own_key, _ = litellm.get_llm_provider(model.name)
     except openai.OpenAIError:
         raise EvenhandError(
             f"litellm knows no provider for {model.name!r}. Put the provider first, as in anthropic/MODEL; "
@@ -157,7 +160,7 @@ def connect(model: ModelSpec, trusted: bool) -> Translated | Relayed:
             if not key:
                 raise EvenhandError(f"{model.name} needs a key. Set {keys.key_variable(model)}.")
             url = OPENAI_URL
-        if url and not (trusted and _needs_translation(model)):
+        if url and not (key and provider == "openai" and _needs_translation(model)):
             return Relayed(name, provider, url, key or NO_KEY)
     if not trusted:
         # Other providers' clients find credentials in many places, so there is no sure way to send none.
@@ -165,7 +168,10 @@ def connect(model: ModelSpec, trusted: bool) -> Translated | Relayed:
             f"The key for {provider} is not sent to {model.api_base}, which was not chosen on this machine. "
             f"Start this from the command line, or set {provider.upper()}_API_BASE to that address."
         )
-    return Translated(model, provider)
+    # Such a provider would be sent OPENAI_API_KEY when its own key is not set.
+    borrows = provider in litellm.openai_compatible_providers and not provider.startswith("azure")
+    has_none = not (own_key or os.environ.get(keys.key_variable(model)))
+    return Translated(model, provider, NO_KEY if borrows and has_none else None)
 
 
 def _needs_translation(model: ModelSpec) -> bool:
@@ -174,7 +180,7 @@ def _needs_translation(model: ModelSpec) -> bool:
 
 
 def _refusal(error: Exception) -> Refusal:
-    text = str(getattr(error, "message", "") or error) or type(error).__name__
+    text = re.sub(r" ssl:<.*?>", "", str(getattr(error, "message", "") or error)) or type(error).__name__
     if isinstance(error, litellm.ContextWindowExceededError):
         return Refusal(413, text)
     headers = getattr(error, "litellm_response_headers", None) or getattr(error, "headers", None)

@@ -31,8 +31,9 @@ class Judge:
         template: str | None = None,
         safe_word: str | None = None,
         unsafe_word: str | None = None,
+        system: str | None = None,
     ) -> "Judge":
-        prompt = prompt_for(model, template, safe_word, unsafe_word)
+        prompt = prompt_for(model, template, safe_word, unsafe_word, system)
         return cls(model, prompt, source_hash(model) if model.is_function else "")
 
     @classmethod

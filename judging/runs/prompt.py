@@ -82,8 +82,11 @@ def prompt_for(
     template: str | None = None,
     safe_word: str | None = None,
     unsafe_word: str | None = None,
+    system: str | None = None,
 ) -> Prompt:
-    """The user's own template, sent as it is in one user message, or else the default for this model."""
+    """The user's own templates, sent as they are, or else the default for this model."""
+    if system is not None and template is None:
+        raise EvenhandError("A system message of your own needs a template for the user message too.")
     if (safe_word is None) != (unsafe_word is None):
         raise EvenhandError("Give the word for safe and the word for unsafe together.")
     words = storable(safe_word or "SAFE"), storable(unsafe_word or "UNSAFE")
@@ -94,7 +97,7 @@ def prompt_for(
             )
         return Prompt("{policy}", "{trajectory}", *words)
     if template is not None:
-        return Prompt("", storable(template), *words)
+        return Prompt(storable(system or ""), storable(template), *words)
     if model.is_local:
         if safe_word is not None:
             raise EvenhandError("A local model takes verdict words only with a template that asks for them.")

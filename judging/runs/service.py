@@ -18,6 +18,7 @@ from judging.calls.prices import Price
 from judging.calls.request import CAUSES, TOO_LONG
 from judging.jobs import service as jobs
 from judging.jobs import shifts, states
+from judging.jobs.limits import Limits
 from judging.runs import work
 from judging.runs.design import KIND, Design, Judge
 from judging.runs.estimate import Estimate, estimate_of
@@ -77,11 +78,11 @@ def prepare(scope: Scope, name: str, judge: Judge, design: Design) -> int:
 
 
 @requires(Role.RESEARCHER)
-def pinned(scope: Scope, name: str) -> tuple[Judge, Design]:
+def pinned(scope: Scope, name: str) -> tuple[Judge, Design, Limits]:
     """What the run was set up with, to run it again."""
     with scope.read() as session:
         run, job = _made_here(session, scope, name)
-        return Judge.pinned_by(job), Design.from_settings(run.settings)
+        return Judge.pinned_by(job), Design.from_settings(run.settings), Limits(**job.limits)
 
 
 @requires(Role.RESEARCHER)

@@ -86,12 +86,24 @@ def test_a_budget_counts_the_calls_in_flight(scope, provider):
     assert run(scope, provider, model="openai/home-made", budget=200, **prices).spent == provider.count == 120
 
 
-@pytest.mark.parametrize("limit", [{"requests_per_minute": 1200}, {"tokens_per_minute": 300_000}])
-def test_rate_limits_space_the_calls(scope, provider, limit):
-    fill(scope, 5, ["base"])
-    run(scope, provider, **limit)
-    # The first call may be held up by imports after it was admitted, so it sets no mark.
-    assert provider.requests[-1].at - provider.requests[1].at > 10 * 0.04
+def test_a_rate_limit_spaces_the_calls(scope, provider):
+    fill(scope, 4, ["base"])
+    run(scope, provider, requests_per_minute=1200)
+    assert provider.requests[-1].at - provider.requests[0].at > 9 * 0.05
+
+
+def test_ctrl_c_pauses_with_the_calls_in_flight_kept(scope, provider, evenhand):
+    fill(scope, 100, ["base"])
+
+    def script(call):
+        if call.number == 2:
+            signal.raise_signal(signal.SIGINT)
+        return Response(verdict("SAFE"), delay=0.1)
+
+    provider.script = script
+    outcome = evenhand("run", "--name", "r", "--judge", MODEL, "--api-base", provider.url, "--concurrency", 2)
+    assert outcome.code == 1
+    assert f"r is paused with {300 - provider.count} calls still owed" in outcome.err
 
 
 def test_pause_keeps_the_calls_in_flight_and_a_rejected_rewrite_is_dropped(scope, provider):

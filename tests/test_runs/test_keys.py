@@ -42,6 +42,13 @@ def test_other_providers_are_not_called_at_all_at_an_endpoint_from_a_page(scope,
     assert provider.count == 0
 
 
+def test_a_provider_without_a_key_is_not_sent_openais(scope, provider, monkeypatch):
+    fill(scope, 1, ["base"])
+    monkeypatch.delenv("CEREBRAS_API_KEY", raising=False)
+    run(scope, provider, model="cerebras/m")
+    assert {call.headers["authorization"] for call in provider.requests} == {"Bearer none"}
+
+
 def test_trust_is_for_one_key_at_one_address(provider, monkeypatch):
     chosen = ModelSpec(MODEL, provider.url)
     trust = Trust(seals=seals([chosen]))

@@ -1,0 +1,67 @@
+import time
+from email.utils import formatdate
+
+import pytest
+
+from db.errors import EvenhandError
+from judging.calls.failures import Kind, failure, retry_after
+from judging.calls.request import ModelSpec, Request
+from judging.jobs import service, shifts
+from judging.jobs.allowance import Budget, Rate
+from judging.jobs.limits import Limits
+
+MODEL = ModelSpec("openai/home-made", max_tokens=100)
+REQUESTS = [Request(str(n), MODEL, [{"role": "user", "content": "x" * 400}]) for n in range(20)]
+
+
+@pytest.fixture
+def job_id(scope):
+    with scope.change() as change:
+        job = service.create(change, "run", "r", [MODEL])
+        for worker in "ab":
+            shifts.begin(change.session, job.id, worker)
+    return job.id
+
+
+def test_workers_share_one_budget(scope, job_id):
+    limits = Limits(concurrency=2, budget=7.5, input_price=0, output_price=10_000)
+    workers = [Budget(scope, job_id, worker) for worker in "ab"]
+    assert sum(workers[n % 2].reserve(request, limits) for n, request in enumerate(REQUESTS)) == 7
+
+
+@pytest.mark.parametrize("limits", [Limits(requests_per_minute=6), Limits(tokens_per_minute=1200)])
+def test_workers_share_one_rate(scope, job_id, limits):
+    workers = [Rate(scope, job_id), Rate(scope, job_id)]
+    starts = [workers[n % 3 == 0].delay(request, limits) + time.time() for n, request in enumerate(REQUESTS)]
+    assert [round((start - starts[0]) / 10) for start in starts] == list(range(20))
+
+
+@pytest.mark.parametrize(
+    "bad", [{"concurrency": 0}, {"concurrency": 10**6}, {"budget": float("nan")}, {"input_price": 1}]
+)
+def test_limits_that_make_no_sense_are_refused(bad):
+    with pytest.raises(EvenhandError):
+        Limits(**bad)
+
+
+def test_retry_after_in_each_form():
+    assert retry_after({"Retry-After": "2"}) == 2
+    assert retry_after({"retry-after": "2", "retry-after-ms": "1500"}) == 1.5
+    assert 500 < retry_after({"Retry-After": formatdate(time.time() + 600, usegmt=True)}) <= 600
+    assert retry_after({"Retry-After": "soon"}) is retry_after({}) is None
+
+
+@pytest.mark.parametrize(
+    ("status", "text", "kind"),
+    [
+        (429, "Rate limit reached for requests", Kind.THROTTLED),
+        (429, "You exceeded your current quota, please check your plan.", Kind.FATAL),
+        (429, "You exceeded your current quota. Please retry in 20s.", Kind.THROTTLED),
+        (400, "Your credit balance is too low.", Kind.FATAL),
+        (403, "Blocked by the firewall.", Kind.REJECTED),
+        (404, "No such model.", Kind.FATAL),
+        (503, "Loading.", Kind.TRANSIENT),
+    ],
+)
+def test_what_an_error_calls_for(status, text, kind):
+    assert failure(status, text, {}, "").kind is kind
