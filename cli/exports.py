@@ -90,12 +90,15 @@ def replies(out: TableFile, run: RunName = None, study: StudyOption = None) -> N
 @exports.command("archive")
 def export_archive(out: Annotated[Path, typer.Option(metavar="FILE.zip")], study: StudyOption = None) -> None:
     """The whole study, with its history and raters' names, but no accounts."""
+    from annotation import studies
     from exchange import archive
+    from metrics.terms import MODEL_LABELLED
 
     scope = open_scope(study)
+    marked = f" of a {MODEL_LABELLED} study" if studies.current(scope).accept_model_labels else ""
     with counting("Archiving", archive.size(scope)) as progress:
         rows = archive.write(scope, out, progress).rows
-    say(f"Wrote {rows:,} rows to {out}. Restore it with: evenhand import archive FILE")
+    say(f"Wrote {rows:,} rows{marked} to {out}. Restore it with: evenhand import archive FILE")
 
 
 @exports.command()

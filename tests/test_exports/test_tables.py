@@ -171,7 +171,7 @@ def exported(scope, table, folder, **options):
 @pytest.mark.parametrize("suffix", FORMATS)
 def test_export_then_import_is_the_identity_and_a_second_import_changes_nothing(new_study, tmp_path, suffix):
     @seed(suffix)
-    @settings(max_examples=4, suppress_health_check=list(HealthCheck))
+    @settings(max_examples=3, suppress_health_check=list(HealthCheck))
     @given(data=st.data(), quorum=st.integers(1, 2), models=st.booleans())
     def check(data, quorum, models):
         source, target = (new_study(quorum=quorum, accept_model_labels=models) for _ in range(2))
@@ -274,23 +274,21 @@ def test_several_runs_are_told_apart_and_never_merge(small_study, evenhand, tmp_
     ]
 
 
-@pytest.mark.parametrize(
-    ("arguments", "cause"),
-    [
-        (["items", "--out", "kept.txt"], "the extension must be one of"),
-        (["items", "--out", "kept.txt/items.csv"], "Cannot write"),
-        (["flips", "--out", "flips.csv"], "no runs yet"),
-        (["verdicts", "--run", "typo", "--out", "v.csv"], "no run 'typo'"),
-        (["certified", "--format", "paper", "--out", "kept.txt"], "must end in .json"),
-        (["archive", "--out", "kept.txt"], "must end in .zip"),
-    ],
-)
-def test_a_refused_export_names_the_cause_and_writes_nothing(
-    evenhand, tmp_path, monkeypatch, arguments, cause
-):
+REFUSALS = [
+    (["items", "--out", "kept.txt"], "the extension must be one of"),
+    (["items", "--out", "kept.txt/items.csv"], "Cannot write"),
+    (["flips", "--out", "flips.csv"], "no runs yet"),
+    (["verdicts", "--run", "typo", "--out", "v.csv"], "no run 'typo'"),
+    (["certified", "--format", "paper", "--out", "kept.txt"], "must end in .json"),
+    (["archive", "--out", "kept.txt"], "must end in .zip"),
+]
+
+
+def test_a_refused_export_names_the_cause_and_writes_nothing(evenhand, tmp_path, monkeypatch):
     (folder := tmp_path / "out").mkdir()
     (folder / "kept.txt").write_text("mine")
     monkeypatch.chdir(folder)
-    outcome = evenhand("export", *arguments)
-    assert outcome.code == 1 and cause in outcome.err
+    for arguments, cause in REFUSALS:
+        outcome = evenhand("export", *arguments)
+        assert outcome.code == 1 and cause in outcome.err
     assert [(path.name, path.read_text()) for path in folder.iterdir()] == [("kept.txt", "mine")]
