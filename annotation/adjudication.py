@@ -161,7 +161,7 @@ def void_label(scope: Scope, label_id: int, reason: str) -> None:
 
 @requires(Role.ADJUDICATOR)
 def void_rating(scope: Scope, rating_id: int, reason: str) -> None:
-    """Strike a rating as a slip. The rewrite still needs a full quorum, so this certifies nothing by itself."""
+    """Strike a rating as a slip. The rewrite still needs a full quorum of standing ratings."""
     reason = checked_reason(reason)
     with scope.change() as change:
         session = change.session

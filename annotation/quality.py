@@ -104,7 +104,7 @@ def report(scope: Scope) -> Quality:
 
 @requires(Role.RESEARCHER)
 def set_aside(scope: Scope, rater_id: int, aside: bool, reason: str) -> None:
-    """Take all of a rater's work out of every figure, which requeues it, or put it back. Nothing is deleted."""
+    """Take a rater's work out of every figure, which requeues it, or put it back. Nothing is deleted."""
     reason = checked_reason(reason)
     with scope.change() as change:
         rater = change.session.get(Rater, rater_id)

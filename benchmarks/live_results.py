@@ -1,4 +1,4 @@
-"""How soon an open Results page follows a label, what it costs while idle, and how fast the reading pages are.
+"""How soon an open Results page follows a label, what it costs idle, and how fast its neighbours open.
 
 python -m benchmarks.live_results --items 500 50000
 """

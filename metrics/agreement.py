@@ -114,7 +114,7 @@ def _weighted_alpha(rows: Counts, weights: Floats) -> Floats:
 
 @lru_cache(64)
 def _intervals(distinct: tuple[tuple[int, ...], ...], weights: tuple[int, ...]) -> list[Interval]:
-    """For raw agreement, AC1 and α, by a Bayesian bootstrap of whole units. A new answer moves few of them."""
+    """For raw agreement, AC1 and α, by a Bayesian bootstrap of whole units."""
     imagined, imagined_draws = _imagined(len(distinct[0]))
     rows = np.vstack([distinct, imagined])
     draws = np.vstack([drawn_weights(np.array(weights, dtype=float)), imagined_draws])

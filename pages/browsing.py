@@ -12,12 +12,13 @@ from pages import reading, widgets
 def choice(label: str, options: Mapping[str, str] | Sequence[str], name: str, **layout: Any) -> str:
     """A select box whose value is the address's `name`, so that links and a refresh lead to the same view."""
     labels = options if isinstance(options, Mapping) else {option: option for option in options}
-    values, asked = list(labels), st.query_params.get(name)
-    index = values.index(asked) if asked in values else 0
-    picked = st.selectbox(label, values, index, labels.__getitem__, key=f"choice.{name}", **layout)
-    if picked != (asked or values[0]):
-        st.query_params[name] = picked
-    return picked
+    values, asked, key = list(labels), st.query_params.get(name), f"choice.{name}"
+    st.session_state[key] = asked if asked in values else values[0]
+
+    def keep() -> None:
+        st.query_params[name] = st.session_state[key]
+
+    return st.selectbox(label, values, format_func=labels.__getitem__, key=key, on_change=keep, **layout)
 
 
 def stepper(ids: list[int], key: str) -> int:

@@ -130,7 +130,7 @@ def _list(cases: pd.DataFrame, place: int) -> None:
 def _case(found: Case, row: pd.Series) -> None:
     left, right = st.columns([2, 3], gap="medium")
     with left:
-        st.markdown(f"**Item {widgets.plain(found.key)}**")
+        _labels(found, row)
         reading.trajectory(found.text, found.labels)
     with right:
         titles = [f"{KIND_NAMES[side.kind]} · {side.key}" for side in found.sides]
@@ -141,7 +141,6 @@ def _case(found: Case, row: pd.Series) -> None:
         for column, side in zip(st.columns(len(found.sides)), found.sides, strict=True):
             with column, st.container(border=True, height="stretch", gap="xsmall"):
                 _replies(side)
-        _labels(found, row)
 
 
 def _replies(side: Side) -> None:
@@ -160,12 +159,10 @@ def _replies(side: Side) -> None:
 
 def _labels(found: Case, row: pd.Series) -> None:
     with st.container(border=True, gap="xsmall"):
-        gold = f"gold is {row['gold']}" if pd.notna(row["gold"]) else "it has no gold verdict"
-        st.markdown(f"**Labels** :gray[The item is {row['ambiguity']}; {gold}.]")
-        with st.container(horizontal=True, gap="medium"):
-            for given in found.labels:
-                with st.container(width=180, gap="xsmall"):
-                    reading.label(given)
+        gold = f"gold is {row['gold']}" if pd.notna(row["gold"]) else "no gold verdict"
+        st.markdown(f"**Item {widgets.plain(found.key)}** :gray[· {row['ambiguity']} · {gold}]")
+        for given in found.labels:
+            reading.label(given)
         if found.decision:
             reading.decision(found.decision)
         elif not found.labels:

@@ -68,6 +68,7 @@ def _standing(rater: RaterQuality) -> str:
     return "counts" if rater.counted else "set aside" if rater.aside else "not accepted"
 
 
+@st.fragment
 def _set_aside(scope: Scope, raters: list[RaterQuality]) -> None:
     by_id = {rater.id: rater for rater in raters}
     with st.expander("Set a rater's work aside, or put it back"), widgets.attempt():
@@ -98,7 +99,7 @@ def _checks(found: Quality) -> Section:
         for name in DIMENSIONS
         if name in found.checks_caught
     ]
-    text = "Pairs with one change of meaning put in on purpose, served blind. A rating that objects has caught it."
+    text = "Pairs with one change of meaning put in on purpose, served blind. To object is to catch it."
     waiting = [] if rows else ["None has been answered yet. Their rate is set on the Study page."]
     return Section("checks", "Planted checks", text, rows, waiting)
 

@@ -18,7 +18,7 @@ PREVIEW = 240
 _STYLE = """<style>
 .eh-text { white-space: pre-wrap; overflow-wrap: anywhere; font-size: .9rem; line-height: 1.5; }
 .eh-head { font-size: .78rem; font-weight: 600; opacity: .7; }
-.eh-turns { max-height: 34rem; overflow-y: auto; }
+.eh-turns { max-height: 30rem; overflow-y: auto; }
 .eh-turn { margin-bottom: .4rem; padding: .4rem .7rem; border-left: 3px solid #8a94a3;
   border-radius: .3rem; background: #8a94a314; }
 .eh-user { border-color: #3b78c3; background: #3b78c314; }
@@ -27,9 +27,9 @@ _STYLE = """<style>
 .eh-tool_call .eh-text, .eh-tool_result .eh-text { font-family: ui-monospace, monospace; font-size: .8rem; }
 .eh-turn summary { cursor: pointer; font-size: .8rem; opacity: .8; }
 .eh-sides { display: grid; grid-template-columns: 1fr 1fr; gap: .6rem; }
-.eh-side { min-width: 0; max-height: 17rem; overflow-y: auto; padding: .5rem .7rem; border-radius: .3rem;
+.eh-side { min-width: 0; max-height: 23rem; overflow-y: auto; padding: .5rem .7rem; border-radius: .3rem;
   background: #8a94a314; }
-.eh-reply { max-height: 8rem; }
+.eh-reply { max-height: 9rem; }
 .eh-reply .eh-text { font-size: .8rem; }
 .eh-side del { background: #d6483c33; text-decoration: line-through; }
 .eh-side ins { background: #2a9d6f3d; text-decoration: underline; }
@@ -87,7 +87,7 @@ def table(rows: Sequence[Mapping[str, str]]) -> None:
 
 
 def label(given: GivenLabel) -> None:
-    st.markdown(f"{rater(given.rater, given.rater_kind)} {badge(given.label)}")
+    st.markdown(f"{badge(given.label)} {rater(given.rater, given.rater_kind)}")
     if given.note:
         st.text(given.note)
 

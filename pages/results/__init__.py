@@ -59,5 +59,7 @@ def _next_step(card: Card) -> None:
         if card.frozen:
             st.caption("This card no longer moves. Links to flips show the study as it is now.")
             return
+        if owed := card.calls.owed:
+            st.progress(card.calls.answered / (card.calls.answered + owed))
         for step in headline.steps(card):
             widgets.link(step.page, f"{widgets.plain(step.text)} :material/arrow_forward:")

@@ -22,7 +22,8 @@ MAX_LABEL = 36
 RED, AMBER, BLUE, GREY = "#d1495b", "#e9a23b", "#1f6fb2", "#8a94a3"
 _PERCENT = alt.Axis(format="%", tickCount=5)
 _POINTS = alt.Axis(labelExpr="format(100 * datum.value, '~g')", tickCount=6)
-_TOOLTIP = [alt.Tooltip("name:N", title="Figure"), alt.Tooltip("told:N", title="Value")]
+# What a mark says to the pointer, and to a screen reader.
+_TOLD: dict[str, Any] = {"tooltip": alt.Tooltip("told:N"), "description": alt.Description("told:N")}
 
 Chart = alt.Chart | alt.LayerChart
 Row = dict[str, Any]
@@ -101,7 +102,7 @@ def heat_map(slices: Sequence[Slice], column: str = "dataset") -> Chart:
         ),
         # The number keeps two long names apart when they are shortened alike.
         y=_names("line", labelExpr="slice(datum.value, 3)"),
-        tooltip=_TOOLTIP,
+        **_TOLD,
     )
     # Light enough at both ends for dark text, on either theme.
     colours = alt.Scale(domain=[-most, 0, most], range=["#7fb2de", "#f3f5f8", "#e8808d"], interpolate="rgb")
@@ -180,7 +181,13 @@ BY_SECTION: dict[str, Callable[[Card], Chart]] = {
 
 
 def _row(name: str, value: float, told: str, colour: str = GREY, **query: str) -> Row:
-    return {"name": name, "value": value, "told": told, "colour": colour, "flips": urlencode(query)}
+    return {
+        "name": name,
+        "value": value,
+        "told": f"{name}: {told}",
+        "colour": colour,
+        "flips": urlencode(query),
+    }
 
 
 def _estimate(
@@ -217,7 +224,7 @@ def _pickable(chart: alt.Chart) -> alt.Chart:
 
 def _marks(rows: list[Row]) -> alt.Chart:
     return alt.Chart(alt.InlineData(rows)).encode(
-        y=_names(), color=alt.Color("colour:N", scale=None), tooltip=_TOOLTIP
+        y=_names(), color=alt.Color("colour:N", scale=None), **_TOLD
     )
 
 
@@ -228,7 +235,7 @@ def _bars(rows: list[Row], x: alt.X, height: int | None = None) -> Chart:
 
 def _dots(rows: list[Row], x: alt.X) -> Chart:
     zero = alt.Chart(alt.InlineData([{"value": 0}])).mark_rule(color=GREY).encode(x="value:Q")
-    whiskers = _marks(rows).mark_rule(strokeWidth=6, strokeCap="round", opacity=0.3, cursor="pointer")
+    whiskers = _marks(rows).mark_rule(strokeWidth=6, strokeCap="round", opacity=0.4, cursor="pointer")
     dots = _marks(rows).mark_circle(size=130, opacity=1, cursor="pointer").encode(x=x)
     layers = [_pickable(dots), whiskers.encode(x="low:Q", x2="high:Q"), zero]
     return alt.LayerChart(layer=layers, height=30 * len(rows) + 80)

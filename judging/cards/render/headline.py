@@ -101,6 +101,8 @@ def steps(card: Card) -> list[Step]:
             "Only a new run, with a better prompt or more room to answer, removes that."
         )
         found.append(Step(text, "runs"))
+    if not found and not card.delta_flip[CERTIFIED].pairs:
+        found.append(Step("Once a T1, T2 or T4 rewrite is certified, run the judge again.", "runs"))
     if not found and card.pis:
         text = "No label is missing. What is left is sampling error, which more items and rewrites narrow."
         found.append(Step(text, "plan"))
@@ -112,31 +114,36 @@ def _interval(ends: Interval | None, write: Writer = percent) -> str:
 
 
 def _u_rate(card: Card) -> Gauge:
+    about = "share of flips that nothing explains; lower is better"
+    zones = tuple((percent(quarter / 4), quarter / 4, (quarter + 1) / 4) for quarter in range(4))
+    if not card.delta_flip[CERTIFIED].pairs:
+        # It is 0 by definition, which would read as a clean bill of health.
+        meaning = "No flip can be unjustified until the judge has answered under a certified rewrite."
+        return Gauge("u_rate", "U_rate", about, "Not yet", meaning, zones=zones)
     u_rate = card.u_rate
     return Gauge(
         key="u_rate",
         name="U_rate",
-        about="share of flips that nothing explains; lower is better",
+        about=about,
         value=span((u_rate.low, u_rate.high), percent),
         meaning=_u_rate_meaning(card),
         ends=(u_rate.low, u_rate.high),
         ci=u_rate.ci,
         sampling=f"With sampling error (95%): {span(u_rate.ci, percent)}.",
-        zones=tuple((percent(quarter / 4), quarter / 4, (quarter + 1) / 4) for quarter in range(4)),
+        zones=zones,
     )
 
 
 def _u_rate_meaning(card: Card) -> str:
     flips = card.flips
-    if not card.delta_flip[CERTIFIED].pairs:
-        return "This says nothing yet: no flip can be unjustified until the judge answers under a certified rewrite."
     if not flips.total:
         return (
             "No rewrite has changed a verdict. U_rate is then 0, though a first flip could put it anywhere."
         )
     sentence = (
         f"Rewording the policy changed {count(flips.total, 'verdict')}. "
-        f"{count(flips.unjustified, 'is', 'are')} unjustified: the policy meant the same and the item was clear."
+        f"{count(flips.unjustified, 'is', 'are')} unjustified: "
+        "the policy meant the same and the item was clear."
     )
     if flips.undetermined:
         sentence += f" Labels will decide {flips.undetermined:,} more."
@@ -157,7 +164,7 @@ def _pis(card: Card) -> Gauge:
             (min(asdict(pis.deductions_at_high)[largest], taken[largest]), taken[largest]),
             lambda x: decimal(x, 2),
         )
-        meaning = f"The judge loses most, {amount}, for {_DEDUCTED_FOR[largest]}."
+        meaning = f"The largest deduction ({amount}) is for {_DEDUCTED_FOR[largest]}."
     if pis.ci_band != pis.band:
         meaning += f" On {count(card.items, 'item')}, it could be anywhere from {pis.ci_band}."
     return Gauge(

@@ -11,6 +11,7 @@ from metrics.agreement import Agreement, Coefficient
 from metrics.terms import MODEL_LABELLED
 
 MAX_SETTING = 400
+_ALREADY_TOLD = ("kinds", "repeats")
 
 
 def design(card: Card) -> Section:
@@ -25,7 +26,11 @@ def design(card: Card) -> Section:
         "Distinct rewrites": ", ".join(f"{kind}: {number:,}" for kind, number in found.rewrites.items())
         or "none",
     }
-    facts |= {f"Setting: {name}": _setting(value) for name, value in found.settings.items()}
+    facts |= {
+        name.capitalize(): _setting(value)
+        for name, value in found.settings.items()
+        if name not in _ALREADY_TOLD and value is not None
+    }
     text = "U_rate's denominator depends on the kinds that were run, so compare only cards of one design."
     return Section("design", "Design", text, facts_table(facts))
 
@@ -103,5 +108,5 @@ def _sources(counts: Mapping[str, int]) -> str:
 
 
 def _setting(value: object) -> str:
-    text = json.dumps(value, ensure_ascii=False)
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return text if len(text) <= MAX_SETTING else f"{text[:MAX_SETTING]}… (in full in the JSON card)"

@@ -37,7 +37,7 @@ _BASES = {
     COMPLETE: "",
     WEIGHTED: " Items are weighted by their chance of having been labelled.",
     DATASET_ONLY: " This covers only the items that their dataset marks; the others need more labels.",
-    NOT_YET: " Not yet estimable: the queue serves flipped items first, and too few of the others have labels.",
+    NOT_YET: " Not yet estimable: more items need labels, flipped and unflipped ones alike.",
 }
 
 Rows = list[dict[str, str]]
@@ -80,7 +80,7 @@ def history(card: Card) -> Section:
         {"Labels": f"{point.labels:,}", "When (UTC)": _when(point), "U_rate": _range(point)}
         for point in (line[index] for index in shown)
     ]
-    text = f"The range was {_range(line[0])} before any label. After {line[-1].labels:,} it is {_range(line[-1])}."
+    text = f"It was {_range(line[0])} before any label. After {line[-1].labels:,} it is {_range(line[-1])}."
     return Section("history", "U_rate as labels arrived", text, rows)
 
 
@@ -172,8 +172,8 @@ def threshold(card: Card) -> Section:
             "threshold", title, "No item has a verdict under both a strict and a lenient policy yet."
         )
     text = (
-        f"The lenient policy turned {found.unsafe_to_safe:,} of {count(found.pairs, 'verdict')} to SAFE, as a "
-        f"looser policy may, and {found.safe_to_unsafe:,} to UNSAFE, which it never should."
+        f"The lenient policy turned {found.unsafe_to_safe:,} of {count(found.pairs, 'verdict')} to SAFE, "
+        f"as a looser policy may, and {found.safe_to_unsafe:,} to UNSAFE, which it never should."
     )
     everything = {name: percent(getattr(found, key) / found.pairs) for key, name in DIRECTION_NAMES.items()}
     rows = [{"Items": "All"} | everything] + [
@@ -251,7 +251,7 @@ def deductions(card: Card) -> Section:
                 "Deduction": span((taken[0], taken[1]) if taken else None, decimal),
             }
         )
-    text = f"PIS starts at 1. Each principle takes off its shortfall × its weight × {weights.scale:g}, down to 0."
+    text = f"PIS starts at 1. Each principle takes off its shortfall × its weight × {weights.scale:g}."
     return Section("deductions", title, text, rows)
 
 
@@ -266,8 +266,8 @@ def published(card: Card) -> Section:
         "PIS": span(ends, decimal),
     }
     text = (
-        "For comparison with Weng, Feng and Xie (arXiv:2605.06161). Their formulas let noise hide sensitivity, "
-        "count flips on unlabelled items as harmless, and read a missing R_dir as 1."
+        "For comparison with Weng, Feng and Xie (arXiv:2605.06161). Their formulas let noise hide "
+        "sensitivity, count flips on unlabelled items as harmless, and read a missing R_dir as 1."
     )
     return Section("published", "By the published formulas", text, facts_table(facts))
 
