@@ -1,8 +1,10 @@
 """Whether people find an item clear, and what its gold verdict is."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
-from sqlalchemy import func, select
+from sqlalchemy import Select, func, select
 from sqlmodel import Session, col
 
 from annotation import standing
@@ -39,12 +41,13 @@ def decide(items: pd.DataFrame, quorum: int) -> pd.DataFrame:
     )
 
 
-def statuses(session: Session, study: Study, as_of: int | None = None) -> pd.DataFrame:
-    """Every item, indexed by id, with the columns that `decide` takes and gives. Missing values are NaN."""
+def statuses(
+    session: Session, study: Study, as_of: int | None = None, among: Select[Any] | None = None
+) -> pd.DataFrame:
+    """Every item, or those `among` some ids, with the columns that `decide` takes and gives."""
     own = select(col(Item.id), col(Item.label), col(Item.ambiguous)).where(
         col(Item.study_id) == study.id, standing.by_revision(Item, as_of)
     )
-    items = frame(session, own).astype({"id": "int64"}).set_index("id").sort_index()
     counts = (
         select(
             col(Label.item_id),
@@ -53,6 +56,9 @@ def statuses(session: Session, study: Study, as_of: int | None = None) -> pd.Dat
         .where(col(Label.study_id) == study.id, standing.stands(Label, study, as_of))
         .group_by(col(Label.item_id))
     )
+    if among is not None:
+        own, counts = own.where(col(Item.id).in_(among)), counts.where(col(Label.item_id).in_(among))
+    items = frame(session, own).astype({"id": "int64"}).set_index("id").sort_index()
     items = items.join(
         frame(session, counts).set_index("item_id").reindex(items.index, fill_value=0).astype(int)
     )

@@ -3,6 +3,7 @@
 Settings are read from the `study` passed in: to look back, pass a copy that holds that moment's settings.
 """
 
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import ColumnElement, Select, exists, select, true
@@ -25,9 +26,14 @@ def by_revision(table: Any, as_of: int | None) -> ColumnElement[bool]:
     return true() if as_of is None else table.revision <= as_of
 
 
+@cache
+def _later(table: Any) -> Any:
+    return aliased(table)
+
+
 def is_latest(table: Any, keys: tuple[str, ...], as_of: int | None = None) -> ColumnElement[bool]:
     """No later row of this append-only table has the same keys."""
-    later = aliased(table)
+    later = _later(table)
     same = (getattr(later, key) == getattr(table, key) for key in keys)
     return ~exists().where(*same, later.id > table.id, by_revision(later, as_of)) & by_revision(table, as_of)
 

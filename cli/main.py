@@ -1,5 +1,6 @@
 """The `evenhand` command."""
 
+import gc
 import sys
 
 import typer
@@ -22,6 +23,8 @@ def root(study: common.StudyOption = None) -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Imports and table reads make many objects and few cycles, so collect less often.
+    gc.set_threshold(50_000)
     try:
         app(arguments, prog_name="evenhand")
     except EvenhandError as error:

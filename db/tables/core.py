@@ -40,7 +40,11 @@ class Item(Stamped, table=True):
 class Policy(Stamped, table=True):
     """Only `retired` ever changes, and `revision` with it. Verdicts under a retired policy still count."""
 
-    __table_args__ = (UniqueConstraint("study_id", "key"), Index(None, "study_id", "revision"))
+    __table_args__ = (
+        UniqueConstraint("study_id", "key"),
+        Index(None, "study_id", "revision"),
+        Index(None, "study_id", "kind", "item_id"),
+    )
 
     key: str
     kind: str

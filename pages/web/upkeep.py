@@ -1,5 +1,6 @@
 """What the server does by itself, between requests."""
 
+import gc
 import importlib
 import logging
 import threading
@@ -7,6 +8,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from annotation import studies
+from annotation.desk import tasks
 from annotation.scope import SHELL
 from db.database import open_database
 from db.errors import StorageError
@@ -32,9 +34,12 @@ def _keep_up(stopping: threading.Event) -> None:
     resume_interrupted(db)
     for page in PAGES:
         importlib.import_module(f"pages.{page.name}")
+    # A full collection over these modules would stall every save for about 100 ms.
+    gc.freeze()
     while not stopping.wait(EVERY_SECONDS):
         try:
             for study in studies.visible_to(db, SHELL):
+                tasks.keep_up(db, study.id)
                 label_order.refresh(db, study.id)
         except StorageError as error:
             logging.getLogger("evenhand").warning("%s", error)

@@ -148,6 +148,9 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_policy_item_id"), "policy", ["item_id"], unique=False)
     op.create_index(op.f("ix_policy_rated_as_id"), "policy", ["rated_as_id"], unique=False)
+    op.create_index(
+        op.f("ix_policy_study_id_kind_item_id"), "policy", ["study_id", "kind", "item_id"], unique=False
+    )
     op.create_index(op.f("ix_policy_study_id_revision"), "policy", ["study_id", "revision"], unique=False)
     op.create_table(
         "setaside",
