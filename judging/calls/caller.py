@@ -86,8 +86,10 @@ class Caller:
         It is counted in steps: patience may grow meanwhile, and a stall of our own is not the provider's.
         """
         call, waited = asyncio.ensure_future(self.model.ask(request)), 0.0
+        # One timeout is most likely a hang. More suggest a call that really is slow.
+        stretch = 3 ** max(0, timeouts - 1)
         try:
-            while (left := (self._sponsor.timeout or self._pacer.patience() * 2**timeouts) - waited) > 0:
+            while (left := (self._sponsor.timeout or self._pacer.patience() * stretch) - waited) > 0:
                 await asyncio.wait([call], timeout=min(left, 1.0))
                 if call.done():
                     return call.result()

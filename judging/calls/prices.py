@@ -12,7 +12,6 @@ from judging.calls.request import ModelSpec
 _FIELDS = (
     "litellm_provider",
     "mode",
-    "max_input_tokens",
     "input_cost_per_token",
     "output_cost_per_token",
     "cache_read_input_token_cost",

@@ -4,6 +4,7 @@ from email.utils import formatdate
 import pytest
 
 from db.errors import EvenhandError
+from db.tables.jobs import Shift
 from judging.calls.failures import Kind, failure, retry_after
 from judging.calls.request import ModelSpec, Request
 from judging.jobs import service, shifts
@@ -42,6 +43,14 @@ def test_workers_share_one_rate(scope, job_id, limits):
 def test_limits_that_make_no_sense_are_refused(bad):
     with pytest.raises(EvenhandError):
         Limits(**bad)
+
+
+def test_a_worker_on_another_machine_is_alive_while_it_reports():
+    def heard(seconds_ago):
+        return Shift(job_id=1, worker="w", host="another machine", pid=0, seen_at=time.time() - seconds_ago)
+
+    assert shifts.is_alive(heard(shifts.HEARTBEAT))
+    assert not shifts.is_alive(heard(shifts.SILENCE + 1))
 
 
 def test_retry_after_in_each_form():
