@@ -70,7 +70,8 @@ def score(session: Session, audit: Audit) -> Scored:
 def _anchors(session: Session, audit: Audit, design: Design | None, tasks: pd.DataFrame) -> pd.Series:
     """By task. An item that has since turned out ambiguous has none."""
     if design and audit.source == "items":
-        items = ambiguity.statuses(session, session.get_one(Study, audit.study_id))
+        among = select(col(AuditTask.item_id)).where(col(AuditTask.audit_id) == audit.id)
+        items = ambiguity.statuses(session, session.get_one(Study, audit.study_id), among=among)
         gold = gold_labels(items, design.dataset_labels)
         return tasks["item_id"].map(gold).dropna()
     return tasks["answer"]
