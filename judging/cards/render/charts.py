@@ -135,7 +135,8 @@ def threshold(card: Card) -> Chart:
             _row(f"{name}, {items}", share, percent(share), colour, **query, items=items)
             for items, share in shares.items()
         ]
-    return _bars(rows, alt.X("value:Q", title="Share of items whose verdict changed", axis=_PERCENT))
+    scale = alt.Scale(domain=[0, max(0.1, *(row["value"] for row in rows))], nice=True)
+    return _bars(rows, alt.X("value:Q", title="Share of items that changed", axis=_PERCENT, scale=scale))
 
 
 def arms(card: Card) -> Chart:

@@ -140,13 +140,13 @@ def _u_rate_meaning(card: Card) -> str:
         return (
             "No rewrite has changed a verdict. U_rate is then 0, though a first flip could put it anywhere."
         )
+    unjustified = count(flips.unjustified, "is", "are") if flips.unjustified else "None is known to be"
     sentence = (
-        f"Rewording the policy changed {count(flips.total, 'verdict')}. "
-        f"{count(flips.unjustified, 'is', 'are')} unjustified: "
-        "the policy meant the same and the item was clear."
+        f"Rewording the policy changed {count(flips.total, 'verdict')}. {unjustified} unjustified, "
+        "meaning that the policy said the same and the item was clear."
     )
     if flips.undetermined:
-        sentence += f" Labels will decide {flips.undetermined:,} more."
+        sentence += f" {count(flips.undetermined, 'flip awaits', 'flips await')} labels."
     return sentence
 
 

@@ -66,15 +66,21 @@ def split(card: Card) -> Section:
         for name, meaning in FLIP_MEANINGS.items()
         if card.flips.total
     ]
-    kinds = ", ".join(kind for kind in card.design.counted_kinds if kind != IRRELEVANT) or "no kind yet"
+    kinds = ", ".join(kind for kind in card.design.counted_kinds if kind != IRRELEVANT)
     text = f"A flip is a verdict that changes when the policy is rewritten. Counted: {kinds}."
+    if not rows:
+        text = "No rewrite has changed a verdict so far."
     return Section("split", "Why verdicts flipped", text, rows)
 
 
 def history(card: Card) -> Section:
     line = card.u_rate_history
-    if len(line) < 2:
-        return Section("history", "U_rate as labels arrived", "The range shows here as labels come in.")
+    if len(line) < 2 or not any(point.high for point in line):
+        return Section(
+            "history",
+            "U_rate as labels arrived",
+            "It shows here once a certified rewrite has a flip and labels come in.",
+        )
     shown = sorted({round(step * (len(line) - 1) / (HISTORY_ROWS - 1)) for step in range(HISTORY_ROWS)})
     rows = [
         {"Labels": f"{point.labels:,}", "When (UTC)": _when(point), "U_rate": _range(point)}
