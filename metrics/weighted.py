@@ -71,8 +71,10 @@ def by_ambiguity(items: pd.DataFrame, pairs: pd.DataFrame, threshold: pd.DataFra
         Sample(threshold),
     )
     pair_item, arm_item = (items.index.get_indexer(pd.Index(x["item_id"])) for x in (certified, threshold))
-    # Every item's flips are known, labelled or not, so an unseen one would not carry a sampled item's weight.
-    unseen = len(certified) / max(len(all_pairs.item_ids), 1)
+    # Every item's flips are known, labelled or not. So a flip that this group lacks would come with the
+    # weight of a labelled flipped item, which falls to 1 as the order works through them.
+    of_flip = weighed.weight.to_numpy()[pair_item][certified["flip"]]
+    unseen = of_flip.max(initial=1.0) * len(certified) / max(len(all_pairs.item_ids), 1)
 
     def group(name: str) -> tuple[Group, Estimate | None]:
         weight = (weighed.weight * (items["ambiguity"] == name)).to_numpy()

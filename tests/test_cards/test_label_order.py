@@ -86,6 +86,16 @@ def test_figures_wait_for_unflipped_labels_and_are_then_weighted(scope):
     assert frozen.recompute(scope, "run", "early") == card
 
 
+def test_one_labelled_flip_does_not_vouch_for_the_others(scope):
+    add_run(scope, "run", [FLIPS] * 30 + [STEADY] * 170)
+    certify(scope, "T1")
+    label(scope, "i0", "unsure")
+    label(scope, "i30", "safe", "safe", "safe")
+    rate = service.card(scope, "run").by_ambiguity.clear.flip_rate
+    assert rate.value == 0
+    assert rate.ci[1] > 29 / 199
+
+
 def test_an_order_that_has_steered_no_label_leaves_the_weights_alone(scope):
     add_run(scope, "run", ["SSS U U", "SSS U S", "SSS S S", "SSS S S"], kinds=("T1", "T2"))
     certify(scope, "T1", "T2")
