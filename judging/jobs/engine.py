@@ -54,7 +54,7 @@ class Engine:
         self._loop = asyncio.new_event_loop()
 
     def leave(self) -> None:
-        """From any thread or a signal handler: see the calls in flight in, and leave the rest to others."""
+        """From any thread: see the calls in flight in, and leave the rest to others."""
         self._leaving = True
 
     def run(self, tick: Callable[[], None] = lambda: None) -> None:
@@ -108,7 +108,7 @@ class Engine:
     def _join_all(self) -> None:
         with self._joining:
             for job in [] if self._leaving else self._running_jobs():
-                busy = any(joined.runner.job.id == job.id for joined in self._joined.values())
+                busy = any(joined.runner.job.id == job.id for joined in list(self._joined.values()))
                 if not busy and (self._own is None or job.queue in self._own):
                     scope = Scope(self._db, SHELL, job.study_id)
                     with _stopping_on_error(scope, job):

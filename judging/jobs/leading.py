@@ -107,11 +107,5 @@ class Lead:
         with self._scope.change(bump=False) as change:
             change.session.get_one(Job, self._job_id).total = max(job.done + owed, expected or 0)
         if stuck:
-            end(
-                self._scope,
-                self._work.job,
-                states.STOPPED,
-                f"Some calls keep failing. The last: {failure}"
-                if failure
-                else "Some calls could not be made.",
-            )
+            reason = f" The last error: {failure}" if failure else ""
+            end(self._scope, self._work.job, states.STOPPED, f"Some calls keep failing.{reason}")
