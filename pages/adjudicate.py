@@ -52,15 +52,15 @@ def _items(scope: Scope) -> None:
     with left:
         st.markdown(f"**Item {widgets.plain(item.key)}**")
         reading.trajectory(item.text, item.labels)
+        if item.policy:
+            st.markdown("**Base policy**")
+            reading.policy(item.policy)
     with right:
         st.markdown("**Labels**")
         if not item.labels:
             st.caption("Nobody has labelled this item. Its dataset marks it as ambiguous.")
         _abreast([partial(_label, scope, label) for label in item.labels])
         _gold(scope, item)
-        if item.policy:
-            st.markdown("**Base policy**")
-            reading.policy(item.policy)
 
 
 def _label(scope: Scope, label: GivenLabel) -> None:

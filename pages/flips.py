@@ -83,12 +83,15 @@ def _filters(runs: list[str]) -> tuple[str, Filter]:
             label,
             icon=":material/close:",
             help="Remove this filter",
-            on_click=st.query_params.pop,
-            args=("group",),
+            on_click=_drop_group,
         )
     return run, Filter(
         show, kind if rewritten else ANY, direction if directed else ANY, items, column, group, item
     )
+
+
+def _drop_group() -> None:
+    st.query_params.pop("group", None)
 
 
 def _change(row: Any) -> str:

@@ -44,7 +44,12 @@ def history(card: Card) -> Chart:
         for p in card.u_rate_history
     ]
     base = alt.Chart(alt.InlineData(rows)).encode(
-        x=alt.X("labels:Q", title="Labels", axis=_whole(rows[-1]["labels"]), scale=alt.Scale(nice=False))
+        x=alt.X(
+            "labels:Q",
+            title="Labels",
+            axis=_whole(card.u_rate_history[-1].labels),
+            scale=alt.Scale(nice=False),
+        )
     )
     band = base.mark_area(interpolate="step-after", color=AMBER, opacity=0.3).encode(
         y=alt.Y("low:Q", title=None, axis=_PERCENT), y2="high:Q", tooltip=["labels:Q", "U_rate:N"]
@@ -92,7 +97,7 @@ def heat_map(slices: Sequence[Slice], column: str = "dataset") -> Chart:
         for kind in kinds
         if kind in part.delta_flip
     ]
-    most = max([10.0, *(abs(row["value"]) for row in rows)])
+    most = max([10.0, *(100 * abs(x) for part in slices for x in part.delta_flip.values())])
     base = alt.Chart(alt.InlineData(rows)).encode(
         x=alt.X(
             "kind:N",
