@@ -60,7 +60,6 @@ def serve(host: Host = DEFAULT_HOST, port: Port = DEFAULT_PORT, study: StudyOpti
 
 def _serve(db: "Database", listener: "socket", landing: str, browser: bool = False) -> None:
     from annotation import accounts
-    from app import app as web_app
     from pages.web import server
 
     def link() -> str:
@@ -71,4 +70,4 @@ def _serve(db: "Database", listener: "socket", landing: str, browser: bool = Fal
     if browser and sys.stdout.isatty():
         # A link of its own, so that the printed one still works.
         threading.Thread(target=webbrowser.open, args=(link(),), daemon=True).start()
-    server.serve(web_app, listener)
+    server.serve(listener)

@@ -1,24 +1,35 @@
-"""Runs the app under uvicorn. Streamlit's own launcher would look up this machine's public address."""
+"""Runs the app as two processes: one for the desk's routes, and one behind it for all the rest.
 
+Python runs one thread at a time. In a single process, a researcher's live chart or import would hold up
+every annotator's save.
+"""
+
+import gc
+import multiprocessing
+import os
+import signal
 import socket
+import sys
+import threading
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import Any
 
 import uvicorn
-from starlette.types import ASGIApp
+from starlette.routing import Router
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from db.errors import EvenhandError
 
 
 def listen(host: str, port: int) -> socket.socket:
     """Bind first, so that a link is only printed for a port that is ours."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
+        listener = socket.create_server((host, port), family=family)
     except (OSError, OverflowError) as error:
-        raise EvenhandError(
-            f"Cannot listen on {host}, port {port}: {error}. Choose another with --port."
-        ) from error
-    # Inherited by each connection. Without it a small reply can wait 40 ms for the client's acknowledgement.
+        raise EvenhandError(f"Cannot listen on {host}, port {port}: {error}. Try another --port.") from error
+    # Each connection inherits this. Without it a small reply can wait 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
@@ -29,9 +40,59 @@ def address_of(listener: socket.socket) -> str:
     return f"http://{host}:{port}"
 
 
-def serve(app: ASGIApp, listener: socket.socket) -> None:
+def serve(listener: socket.socket) -> None:
+    """Until Ctrl-C, or until either process ends."""
+    with listen("127.0.0.1", 0) as inner:
+        pages = multiprocessing.get_context("spawn").Process(target=_serve_pages, args=(inner,), daemon=True)
+        pages.start()
+        server = _server(_front(inner.getsockname()[1]))
+    _after(pages.join, lambda: setattr(server, "should_exit", True))
+    gc.freeze()
+    server.run([listener])
+    raise EvenhandError("The pages' process has ended. Its last messages are above.")
+
+
+def _front(pages_port: int) -> ASGIApp:
+    from pages.desk.routes import ROUTES
+    from pages.web.gate import Gate
+    from pages.web.relay import Relay
+
+    relay = Relay(pages_port)
+
+    @asynccontextmanager
+    async def lifespan(_: object) -> AsyncIterator[None]:
+        yield
+        await relay.close()
+
+    desk = Gate(Router(ROUTES, lifespan=lifespan))
+
+    async def front(scope: Scope, receive: Receive, send: Send) -> None:
+        here = scope["type"] == "lifespan" or scope["path"].startswith("/desk/")
+        await (desk if here else relay)(scope, receive, send)
+
+    return front
+
+
+def _serve_pages(listener: socket.socket) -> None:
+    """This is the whole of app.py, gate included, so its loopback port is no way round the sign-in."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if parent := multiprocessing.parent_process():
+        _after(parent.join, lambda: os._exit(0))
+    # A thread that holds the database's write lock must get its turn back soon.
+    sys.setswitchinterval(0.0005)
+    from app import app
+
+    _server(app, forwarded_allow_ips="127.0.0.1").run([listener])
+
+
+def _server(app: ASGIApp, **options: Any) -> uvicorn.Server:
+    """Streamlit's own launcher would look up this machine's public address."""
     # No access log: sign-in links would be in it.
-    config = uvicorn.Config(
-        app, log_level="warning", access_log=False, timeout_keep_alive=75, timeout_graceful_shutdown=3
+    quiet: dict[str, Any] = {"log_level": "warning", "access_log": False, "ws_per_message_deflate": False}
+    return uvicorn.Server(
+        uvicorn.Config(app, timeout_keep_alive=75, timeout_graceful_shutdown=3, **quiet, **options)
     )
-    uvicorn.Server(config).run([listener])
+
+
+def _after(wait: Callable[[], object], then: Callable[[], object]) -> None:
+    threading.Thread(target=lambda: (wait(), then()), daemon=True).start()

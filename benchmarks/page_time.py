@@ -1,0 +1,73 @@
+"""Click to usable, for every page, in Chromium.
+
+python -m benchmarks.page_time [--items 500 50000]
+
+"first" is the first visit after the server started. "changed" is a visit after a new label, which makes
+every cached figure stale.
+"""
+
+import argparse
+import tempfile
+import time
+
+from annotation.answers import NewAnswer, add_labels
+from annotation.studies import DEFAULT_STUDY, open_study
+from benchmarks import synthetic
+from db.database import open_database
+from pages.navigation import PAGES
+from tests import servers
+
+# Resolves once the page's script has ended and, at the desk, a task or its empty state is shown.
+_CLICK = """async (title) => {
+  const link = [...document.querySelectorAll('[data-testid=stSidebarNavLink]')].find((a) => a.innerText.includes(title));
+  const app = document.querySelector('[data-test-script-state]');
+  const until = async (test) => { while (!test()) await new Promise((go) => setTimeout(go, 4)); };
+  const desk = () => [...document.querySelectorAll('[data-testid=stMain] div')].find((e) => e.shadowRoot)?.shadowRoot;
+  const started = performance.now();
+  link.click();
+  await until(() => (document.querySelector('[data-testid=stMain] h1') ?? desk()?.querySelector('h1'))?.innerText === title);
+  await until(() => app.dataset.testScriptState === 'notRunning' && !/Loading/.test(desk()?.lastElementChild.innerText));
+  return performance.now() - started;
+}"""
+
+
+def time_pages(items, browser):
+    with tempfile.TemporaryDirectory() as folder:
+        scope = open_study(open_database(f"{folder}/pages.db"), DEFAULT_STUDY)
+        synthetic.fill(scope, items, labelled=0.7, runs=("first", "second"))
+        with servers.App(scope.db.location) as app:
+            time.sleep(20)
+            page = servers.Site(app, scope, lambda: browser).open(path="/team")
+            page.get_by_text("Invite someone").wait_for()
+            received = []
+            traffic = page.context.new_cdp_session(page)
+            traffic.send("Network.enable")
+            traffic.on(
+                "Network.webSocketFrameReceived", lambda f: received.append(len(f["response"]["payloadData"]))
+            )
+            rows = {entry.title: [] for entry in PAGES}
+            for changed in (False, True):
+                for number, title in enumerate(rows):
+                    if changed:
+                        with scope.change() as change:
+                            add_labels(change, [NewAnswer(f"item-{number}", "late", {"label": "safe"})])
+                    received.clear()
+                    milliseconds = page.evaluate(_CLICK, title)
+                    page.wait_for_timeout(700)
+                    rows[title] += [milliseconds] if changed else [sum(received) * 0.75 / 1000, milliseconds]
+            page.context.close()
+    return rows
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--items", type=int, nargs="+", default=[500, 50_000])
+    with servers.chromium() as browser:
+        for items in parser.parse_args().items:
+            print(f"{f'{items:,} items':<14}{'KB sent':>10}{'first ms':>10}{'changed ms':>12}")
+            for title, (kilobytes, first, changed) in time_pages(items, browser).items():
+                print(f"{title:<14}{kilobytes:>10.0f}{first:>10.0f}{changed:>12.0f}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

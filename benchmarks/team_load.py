@@ -1,0 +1,172 @@
+"""A team, a running judge and an open Results page on one server, which is killed half way.
+
+python -m benchmarks.team_load [--postgres ADMIN_URL] [--annotators 50] [--seconds 300] [--items 5000]
+"""
+
+import argparse
+import asyncio
+import random
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+
+import aiohttp
+import numpy as np
+import psutil
+from sqlmodel import col, func, select
+
+from annotation.scope import Role
+from annotation.studies import DEFAULT_STUDY, open_study
+from benchmarks import synthetic
+from db.database import open_database
+from db.tables.core import Label, Verdict
+from metrics.terms import OWED
+from pages.web.gate import COOKIE
+from tests import servers
+from tests.provider import Provider, verdict
+
+# People take far longer over a trajectory; this is a team that hurries.
+THINKING_SECONDS = (1.0, 5.0)
+SECONDS_PER_CALL = 1.0
+
+
+@dataclass
+class Record:
+    save_seconds: list = field(default_factory=list)
+    acknowledged: list = field(default_factory=list)
+    errors: list = field(default_factory=list)
+    resent: int = 0
+    # When the server was killed, and when it answered again.
+    outage: tuple = (np.inf, np.inf)
+
+    def percentiles(self):
+        return np.percentile(self.save_seconds, [50, 95, 99]) * 1000
+
+
+async def annotate(url, study_id, secret, until, record):
+    """Does what the desk does: draws ahead, saves each answer, and resends until it is acknowledged."""
+    chance = random.Random(secret)
+
+    async def call(name, **body):
+        while True:
+            started = time.monotonic()
+            try:
+                async with http.post(
+                    f"/desk/{name}", json=body | {"study": study_id, "desk": "label"}
+                ) as reply:
+                    reply.raise_for_status()
+                    return await reply.json(), time.monotonic() - started
+            except aiohttp.ClientError as error:
+                if time.monotonic() < record.outage[0] or started > record.outage[1]:
+                    record.errors.append(repr(error))
+                record.resent += name == "save"
+                await asyncio.sleep(chance.uniform(0.5, 2))
+
+    async with aiohttp.ClientSession(url, headers={"cookie": f"{COOKIE}={secret}"}) as http:
+        hand = []
+        while time.monotonic() < until:
+            await asyncio.sleep(chance.uniform(*THINKING_SECONDS))
+            if hand:
+                ticket = hand.pop(0)
+                answer = {"action": "answer", "values": {"label": "safe"}, "note": ticket}
+                [refusal], seconds = await call("save", acts=[answer | {"ticket": ticket, "stamp": 1}])
+                record.errors += [refusal] if refusal else []
+                record.acknowledged.append(ticket)
+                record.save_seconds.append(seconds)
+            if len(hand) <= 5:
+                drawn, _ = await call("draw", have=hand)
+                hand = [held["ticket"] for held in drawn["hand"]]
+
+
+async def team(app, study_id, secrets, seconds, kill=False):
+    record, until = Record(), time.monotonic() + seconds
+    working = asyncio.gather(*(annotate(app.url, study_id, secret, until, record) for secret in secrets))
+    if kill:
+        await asyncio.sleep(seconds / 2)
+        record.outage = (time.monotonic(), np.inf)
+        app.kill()
+        await asyncio.to_thread(app.start)
+        record.outage = (record.outage[0], time.monotonic())
+    await working
+    return record
+
+
+def in_thread(coroutine):
+    """Playwright has this thread's event loop."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(asyncio.run, coroutine).result()
+
+
+def start_judge_and_watch(site, provider):
+    page = site.open(path="/runs")
+    page.get_by_text("New run").click()
+    page.get_by_role("combobox", name="Judges").fill("openai/load")
+    page.keyboard.press("Enter")
+    page.keyboard.press("Escape")
+    page.get_by_label("Endpoint (optional)").fill(provider.url)
+    page.keyboard.press("Enter")
+    page.get_by_text("Called without a key").wait_for()
+    page.get_by_role("button", name="Start run").click()
+    servers.wait_until(lambda: provider.count > 100, 120)
+    page.goto("/results")
+    page.get_by_text("U_rate").first.wait_for()
+    # The browser would be on the researcher's own machine.
+    for process in psutil.Process().children(recursive=True):
+        if "chrom" in process.name():
+            process.nice(19)
+    return page
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--postgres", metavar="ADMIN_URL")
+    parser.add_argument("--annotators", type=int, default=50)
+    parser.add_argument("--seconds", type=int, default=300)
+    parser.add_argument("--items", type=int, default=5000)
+    options = parser.parse_args()
+    with ExitStack() as stack:
+        location = f"{stack.enter_context(tempfile.TemporaryDirectory())}/load.db"
+        if options.postgres:
+            location = stack.enter_context(servers.scratch_postgres(options.postgres))
+        scope = open_study(open_database(location), DEFAULT_STUDY)
+        synthetic.fill(scope, options.items, labelled=0.0)
+        secrets = [servers.session_for(scope, f"load-{n}", Role.ANNOTATOR) for n in range(options.annotators)]
+        app = stack.enter_context(servers.App(location))
+        time.sleep(15)
+        alone = in_thread(team(app, scope.study_id, secrets[:1], options.seconds / 2))
+
+        def judge(_):
+            return verdict("UNSAFE" if random.random() < 0.1 else "SAFE")
+
+        provider = stack.enter_context(Provider(judge, SECONDS_PER_CALL, record=False))
+        browser = stack.enter_context(servers.chromium())
+        page = start_judge_and_watch(servers.Site(app, scope, lambda: browser), provider)
+        together = in_thread(team(app, scope.study_id, secrets, options.seconds, kill=True))
+        broken = page.locator("[data-testid=stException], [data-testid=stAlertContentError]").count()
+        with scope.read() as session:
+            stored = session.exec(select(Label.note).where(col(Label.note) != "")).all()
+            newest = select(func.max(Verdict.run_id)).scalar_subquery()
+            judged = session.exec(
+                select(func.count()).where(Verdict.run_id == newest, Verdict.verdict != OWED)
+            ).one()
+
+    acknowledged = {*alone.acknowledged, *together.acknowledged}
+    print(
+        f"{'PostgreSQL' if options.postgres else 'SQLite':<16}{'saves':>8}{'p50 ms':>8}{'p95 ms':>8}{'p99 ms':>8}"
+    )
+    for title, record in (("alone", alone), (f"{options.annotators} annotators", together)):
+        print(
+            f"{title:<16}{len(record.save_seconds):>8}"
+            + "".join(f"{ms:>8.1f}" for ms in record.percentiles())
+        )
+    print(
+        f"p95 ratio {together.percentiles()[1] / alone.percentiles()[1]:.2f}; {judged:,} verdicts stored meanwhile"
+    )
+    print(f"lost {len(acknowledged - set(stored))}, duplicated {len(stored) - len(set(stored))}", end=", ")
+    print(f"resent {together.resent}, errors {len(together.errors) + broken}", *together.errors[:3])
+
+
+if __name__ == "__main__":
+    main()
