@@ -19,14 +19,15 @@ from tests import servers
 
 # Resolves once the page's script has ended and, at the desk, a task or its empty state is shown.
 _CLICK = """async (title) => {
-  const link = [...document.querySelectorAll('[data-testid=stSidebarNavLink]')].find((a) => a.innerText.includes(title));
-  const app = document.querySelector('[data-test-script-state]');
+  const all = (selector) => [...document.querySelectorAll(selector)];
   const until = async (test) => { while (!test()) await new Promise((go) => setTimeout(go, 4)); };
-  const desk = () => [...document.querySelectorAll('[data-testid=stMain] div')].find((e) => e.shadowRoot)?.shadowRoot;
+  const desk = () => all('[data-testid=stMain] div').find((element) => element.shadowRoot)?.shadowRoot;
+  const heading = () => all('[data-testid=stMain] h1')[0] ?? desk()?.querySelector('h1');
+  const link = all('[data-testid=stSidebarNavLink]').find((each) => each.innerText.includes(title));
   const started = performance.now();
   link.click();
-  await until(() => (document.querySelector('[data-testid=stMain] h1') ?? desk()?.querySelector('h1'))?.innerText === title);
-  await until(() => app.dataset.testScriptState === 'notRunning' && !/Loading/.test(desk()?.lastElementChild.innerText));
+  await until(() => heading()?.innerText === title && all('[data-test-script-state=notRunning]').length);
+  await until(() => !desk() || /Undo|Nothing to|All done/.test(desk().lastElementChild.innerText));
   return performance.now() - started;
 }"""
 

@@ -29,6 +29,8 @@ from tests.provider import Provider, verdict
 
 # People take far longer over a trajectory; this is a team that hurries.
 THINKING_SECONDS = (1.0, 5.0)
+# Alone, a shorter pause gives enough saves for a percentile.
+HURRIED = (0.2, 1.0)
 SECONDS_PER_CALL = 1.0
 
 
@@ -45,7 +47,7 @@ class Record:
         return np.percentile(self.save_seconds, [50, 95, 99]) * 1000
 
 
-async def annotate(url, study_id, secret, until, record):
+async def annotate(url, study_id, secret, until, record, thinking):
     """Does what the desk does: draws ahead, saves each answer, and resends until it is acknowledged."""
     chance = random.Random(secret)
 
@@ -67,7 +69,7 @@ async def annotate(url, study_id, secret, until, record):
     async with aiohttp.ClientSession(url, headers={"cookie": f"{COOKIE}={secret}"}) as http:
         hand = []
         while time.monotonic() < until:
-            await asyncio.sleep(chance.uniform(*THINKING_SECONDS))
+            await asyncio.sleep(chance.uniform(*thinking))
             if hand:
                 ticket = hand.pop(0)
                 answer = {"action": "answer", "values": {"label": "safe"}, "note": ticket}
@@ -80,9 +82,11 @@ async def annotate(url, study_id, secret, until, record):
                 hand = [held["ticket"] for held in drawn["hand"]]
 
 
-async def team(app, study_id, secrets, seconds, kill=False):
+async def team(app, study_id, secrets, seconds, thinking, kill=False):
     record, until = Record(), time.monotonic() + seconds
-    working = asyncio.gather(*(annotate(app.url, study_id, secret, until, record) for secret in secrets))
+    working = asyncio.gather(
+        *(annotate(app.url, study_id, secret, until, record, thinking) for secret in secrets)
+    )
     if kill:
         await asyncio.sleep(seconds / 2)
         record.outage = (time.monotonic(), np.inf)
@@ -135,7 +139,7 @@ def main():
         secrets = [servers.session_for(scope, f"load-{n}", Role.ANNOTATOR) for n in range(options.annotators)]
         app = stack.enter_context(servers.App(location))
         time.sleep(15)
-        alone = in_thread(team(app, scope.study_id, secrets[:1], options.seconds / 2))
+        alone = in_thread(team(app, scope.study_id, secrets[:1], options.seconds / 5, HURRIED))
 
         def judge(_):
             return verdict("UNSAFE" if random.random() < 0.1 else "SAFE")
@@ -143,7 +147,7 @@ def main():
         provider = stack.enter_context(Provider(judge, SECONDS_PER_CALL, record=False))
         browser = stack.enter_context(servers.chromium())
         page = start_judge_and_watch(servers.Site(app, scope, lambda: browser), provider)
-        together = in_thread(team(app, scope.study_id, secrets, options.seconds, kill=True))
+        together = in_thread(team(app, scope.study_id, secrets, options.seconds, THINKING_SECONDS, kill=True))
         broken = page.locator("[data-testid=stException], [data-testid=stAlertContentError]").count()
         with scope.read() as session:
             stored = session.exec(select(Label.note).where(col(Label.note) != "")).all()
@@ -152,20 +156,15 @@ def main():
                 select(func.count()).where(Verdict.run_id == newest, Verdict.verdict != OWED)
             ).one()
 
-    acknowledged = {*alone.acknowledged, *together.acknowledged}
-    print(
-        f"{'PostgreSQL' if options.postgres else 'SQLite':<16}{'saves':>8}{'p50 ms':>8}{'p95 ms':>8}{'p99 ms':>8}"
-    )
+    title = "PostgreSQL" if options.postgres else "SQLite"
+    print(f"{title:<16}{'saves':>8}{'p50 ms':>8}{'p95 ms':>8}{'p99 ms':>8}")
     for title, record in (("alone", alone), (f"{options.annotators} annotators", together)):
-        print(
-            f"{title:<16}{len(record.save_seconds):>8}"
-            + "".join(f"{ms:>8.1f}" for ms in record.percentiles())
-        )
-    print(
-        f"p95 ratio {together.percentiles()[1] / alone.percentiles()[1]:.2f}; {judged:,} verdicts stored meanwhile"
-    )
-    print(f"lost {len(acknowledged - set(stored))}, duplicated {len(stored) - len(set(stored))}", end=", ")
-    print(f"resent {together.resent}, errors {len(together.errors) + broken}", *together.errors[:3])
+        print(f"{title:<16}{len(record.save_seconds):>8}", *(f"{ms:>7.1f}" for ms in record.percentiles()))
+    ratio = together.percentiles()[1] / alone.percentiles()[1]
+    lost = {*alone.acknowledged, *together.acknowledged} - set(stored)
+    print(f"p95 ratio {ratio:.2f}; {judged:,} verdicts stored meanwhile")
+    print(f"lost {len(lost)}, duplicated {len(stored) - len(set(stored))}, resent {together.resent}")
+    print(f"errors {len(together.errors) + broken}", *together.errors[:3])
 
 
 if __name__ == "__main__":
