@@ -28,7 +28,7 @@ def main() -> None:
     # Without an icon of our own, Streamlit would fetch each page's from Google.
     st.set_page_config("Evenhand", _ICON, layout="wide", initial_sidebar_state=220)
     st.html(_STYLE)
-    with widgets.attempt():
+    with widgets.attempt(), widgets.paced():
         db = open_database()
         actor = accounts.authenticate(db, st.context.cookies.get(COOKIE))
         visible = studies.visible_to(db, actor) if actor else []

@@ -1,6 +1,7 @@
 """Small pieces that every page uses."""
 
 import re
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn
@@ -10,6 +11,8 @@ import streamlit as st
 from db.errors import EvenhandError
 
 STUDY, PAGES = "evenhand.study", "evenhand.pages"
+_REDRAWING, _REST_UNTIL = "evenhand.redrawing", "evenhand.rest_until"
+_REST_FACTOR, _LONGEST_REST = 5, 10
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 # Streamlit turns these into arrows, emoji, icons and links after it has read the escapes.
 _REWRITTEN = re.compile(r"(?<=-)(?=>)|(?<=<)(?=-)|(?<=[<>~])(?==)|(?<=-)(?=-\s)|(?<=:)(?=[\w/+-]+:)")
@@ -37,10 +40,20 @@ def watch(token: Callable[[], object], every: float = 0.5) -> None:
     @st.fragment(run_every=every)
     def poll() -> None:
         with attempt():
-            if token() != drawn_for:
+            if time.monotonic() >= st.session_state.get(_REST_UNTIL, 0) and token() != drawn_for:
+                st.session_state[_REDRAWING] = True
                 st.rerun()
 
     poll()
+
+
+@contextmanager
+def paced() -> Iterator[None]:
+    """Around a page. In a study that never stops changing, `watch` would otherwise take a whole core."""
+    redrawing, started = st.session_state.pop(_REDRAWING, False), time.thread_time()
+    yield
+    rest = min(_REST_FACTOR * (time.thread_time() - started), _LONGEST_REST) if redrawing else 0
+    st.session_state[_REST_UNTIL] = time.monotonic() + rest
 
 
 def pager(total: int, key: str, size: int = 25) -> tuple[int, int]:
