@@ -34,7 +34,7 @@ def attempt() -> Iterator[None]:
 
 
 def watch(token: Callable[[], object], every: float = 0.5) -> None:
-    """Draw the page again whenever `token()`, which must be cheap, changes. Call it before reading the data."""
+    """Draw the page again whenever the cheap `token()` changes. Call it before reading the data."""
     drawn_for = token()
 
     @st.fragment(run_every=every)
