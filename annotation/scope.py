@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import wraps
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import bindparam, select, update
 from sqlmodel import Session, col
@@ -75,7 +75,7 @@ class Change:
     def revision(self) -> int:
         return self.study.revision
 
-    def stamp(self) -> dict[str, object]:
+    def stamp(self) -> dict[str, Any]:
         """The columns that every `Stamped` row takes from its change."""
         return {"study_id": self.study.id, "revision": self.revision, "created_at": now()}
 

@@ -26,6 +26,8 @@ class Database:
         self.url = parse_location(location)
         self.path = Path(str(self.url.database)) if self.url.drivername == "sqlite" else None
         self.location = str(self.path or location)
+        self._reader: Engine
+        self._writer: Engine
         if self.path:
             self.engine = _sqlite_engine(self.url, self.path)
             self._reader = self.engine

@@ -38,10 +38,10 @@ def _progress(state: Overview) -> None:
     for column, step in zip(st.columns(len(state.steps)), state.steps, strict=True):
         mark = ":green[:material/check_circle:]" if step.done else ":gray[:material/radio_button_unchecked:]"
         column.container(border=True, height="stretch").markdown(f"{mark} {step.name}  \n**{step.state}**")
-    step = state.next_step
+    due = state.next_step
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.info(f"**Next:** {step.action if step else 'Read the Judge Card, and export the certified set.'}")
-        page = step.page if step else "results"
+        st.info(f"**Next:** {due.action if due else 'Read the Judge Card, and export the certified set.'}")
+        page = due.page if due else "results"
         if page != "study":
             widgets.link(page, f"Open {page.capitalize()} :material/arrow_forward:")
 
