@@ -1,5 +1,6 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
+import atexit
 import os
 import sqlite3
 import threading
@@ -90,7 +91,10 @@ def open_database(location: str | None = None) -> Database:
 
 @cache
 def _open(location: str) -> Database:
-    return Database(location)
+    database = Database(location)
+    # Closing folds SQLite's log into the file, so that a plain copy of the file has everything.
+    atexit.register(database.engine.dispose)
+    return database
 
 
 def parse_location(location: str) -> URL:

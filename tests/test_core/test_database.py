@@ -74,6 +74,12 @@ def test_processes_can_start_together_on_a_new_database(tmp_path, monkeypatch):
     assert [command.wait() for command in commands] == [0, 0, 0]
 
 
+def test_after_a_command_the_file_alone_holds_everything(tmp_path, monkeypatch):
+    monkeypatch.setenv("EVENHAND_DB", str(tmp_path / "e.db"))
+    subprocess.run([*COMMAND, "invite", "r1"], check=True, capture_output=True)
+    assert [path.name for path in tmp_path.iterdir()] == ["e.db"]
+
+
 def test_a_full_database_says_so_and_keeps_what_was_saved(tmp_path):
     scope = studies.open_study(Database(str(tmp_path / "e.db")), "default")
     add(scope, add_items, [NewItem("kept", "text")])
