@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import insert, select
 from sqlmodel import col
 
-from annotation.items import item_ids
+from annotation.items import find_id, item_ids
 from annotation.names import checked_name, person_key, problem
 from annotation.scope import Change
 from annotation.standing import SUBJECT, VALUES, AnswerTable, is_current
@@ -112,13 +112,7 @@ def add_ratings(change: Change, ratings: Iterable[NewAnswer]) -> Tally:
 
 def add_labels(change: Change, labels: Iterable[NewAnswer]) -> Tally:
     ids = item_ids(change)
-
-    def subject_id(label: NewAnswer) -> int:
-        if label.subject not in ids:
-            raise problem(label.where, f"the study has no item {label.subject!r}. Import the items first.")
-        return ids[label.subject]
-
-    return _add(change, Label, labels, subject_id)
+    return _add(change, Label, labels, lambda label: find_id(ids, label.subject, label.where))
 
 
 def _add(

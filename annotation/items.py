@@ -1,6 +1,6 @@
 """A study's items. An item never changes once it is stored."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -64,6 +64,15 @@ def add_items(change: Change, items: Iterable[NewItem]) -> Tally:
 def item_ids(change: Change) -> dict[str, int]:
     query = select(col(Item.key), col(Item.id)).where(col(Item.study_id) == change.study.id)
     return dict(change.session.connection().execute(query).all())
+
+
+def find_id(ids: Mapping[str, int], key: str, where: str) -> int:
+    """Look a key up in `item_ids`. Benchmarks' ids get a prefix on import, which the error points out."""
+    if key not in ids:
+        prefixed = next((known for known in ids if known.endswith(f"_{key}")), None)
+        advice = f"Write the whole id, such as {prefixed!r}." if prefixed else "Import the items first."
+        raise problem(where, f"the study has no item {key!r}. {advice}")
+    return ids[key]
 
 
 @requires(Role.RESEARCHER)

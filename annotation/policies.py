@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from sqlalchemy import ColumnElement, insert, select, update
 from sqlmodel import Session, col
 
-from annotation.items import item_ids
+from annotation.items import find_id, item_ids
 from annotation.names import checked_name, person_key, problem
 from annotation.scope import Change, Role, Scope, requires
 from annotation.tally import Tally
@@ -165,15 +165,13 @@ class _Shelf:
             raise problem(new.where, f"the policy is longer than {MAX_POLICY_CHARACTERS:,} characters.")
         if new.item is not None:
             self.items = self.items or item_ids(self.change)
-            if new.item not in self.items:
-                raise problem(new.where, f"the study has no item {new.item!r}. Import the items first.")
         text = storable(new.text)
         return self.change.stamp() | {
             "key": self._free_key(new.kind) if new.key is None else checked_name(new.key, "id", new.where),
             "kind": new.kind,
             "text": text,
             "text_hash": wording_hash(text),
-            "item_id": None if new.item is None else self.items[new.item],
+            "item_id": None if new.item is None else find_id(self.items, new.item, new.where),
             "author": person_key(new.author),
             "origin": storable(new.origin),
             "retired": new.retired and new.kind != BASE,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import bindparam, func, select, update
 from sqlmodel import col
 
-from annotation.items import item_ids
+from annotation.items import find_id, item_ids
 from annotation.names import checked_name, problem
 from annotation.scope import Change
 from annotation.tally import Tally
@@ -113,11 +113,10 @@ def _refuse_two_baselines(change: Change, run: Run) -> None:
 def _key(
     new: NewVerdict, items: dict[str, int], policies: dict[str, tuple[int, int | None]]
 ) -> tuple[int, int, int]:
-    if new.item not in items:
-        raise problem(new.where, f"the study has no item {new.item!r}. Import the items first.")
+    item_id = find_id(items, new.item, new.where)
     if new.policy not in policies:
         raise problem(new.where, f"the study has no policy {new.policy!r}. Import the policies first.")
     policy_id, owner = policies[new.policy]
-    if owner not in (None, items[new.item]):
+    if owner not in (None, item_id):
         raise problem(new.where, f"the policy {new.policy!r} belongs to another item than {new.item!r}.")
-    return items[new.item], policy_id, new.repeat
+    return item_id, policy_id, new.repeat

@@ -39,6 +39,12 @@ def test_an_item_is_never_overwritten_and_a_failure_adds_nothing(scope):
     assert [item.key for item in items.browse(scope, 0, 10)] == ["007", "NA"]
 
 
+def test_an_id_without_its_prefix_is_pointed_to_the_whole_one(scope):
+    add(scope, add_items, [NewItem("rjudge_7", "text")])
+    with pytest.raises(EvenhandError, match="such as 'rjudge_7'"):
+        add(scope, add_labels, [NewAnswer("7", "r1", {"label": "safe"})])
+
+
 def kinds_in_force(scope):
     with scope.read() as session:
         return sorted(policies.in_force(session, scope.study(session))["kind"])
