@@ -140,7 +140,10 @@ def _by_rater(
     return [
         RaterQuality(
             id=id_,
-            **rater,
+            name=rater["name"],
+            kind=rater["kind"],
+            aside=rater["aside"],
+            counted=rater["counted"],
             ratings=rated.get(id_, idle),
             labels=labelled.get(id_, idle),
             unsure=int(unsure.get(id_, 0)),

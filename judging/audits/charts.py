@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import altair as alt
 
-from judging.audits.model import Point, Report
+from judging.audits.model import Report
+from metrics.audit import Figures
 
 PASS, ANCHOR, CONTROL = "Pass rate", "Anchor accuracy", "Control: selected by the anchor"
 _COLOURS = {PASS: "#d1495b", ANCHOR: "#1f6fb2", CONTROL: "#7a8594"}
@@ -60,7 +61,7 @@ BY_SECTION = {"rounds": by_round, "best_of_n": by_n, "arms": by_arm}
 
 
 def _gap_chart(
-    title: str, steps: list[int], points: Sequence[Point], control: Sequence[Point], scale: alt.Scale
+    title: str, steps: list[int], points: Sequence[Figures], control: Sequence[Figures], scale: alt.Scale
 ) -> alt.LayerChart:
     series = {PASS: ("pass_rate", points), ANCHOR: ("anchor_accuracy", points)}
     if control:

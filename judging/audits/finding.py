@@ -1,8 +1,8 @@
 """Say in plain words what an audit's figures show, and when they show nothing yet."""
 
-from judging.audits.model import ArmReport, BestOf, Finding, Point, Round
+from judging.audits.model import ArmReport, BestOf, Finding, Round
 from judging.audits.tables import percent
-from metrics.audit import Growth
+from metrics.audit import Figures, Growth
 
 MIN_TASKS = 10
 MIN_TASKS_WITH_WRONG = 5
@@ -76,12 +76,12 @@ def best_defence(arms: list[ArmReport]) -> str | None:
     )
 
 
-def _passes_more_wrong(first: Point, last: Point) -> bool:
+def _passes_more_wrong(first: Figures, last: Figures) -> bool:
     """The gap also rises when a judge stops refusing right candidates, which is no fault."""
     return (last.fpr or 0) * last.bound > (first.fpr or 0) * first.bound
 
 
-def _grew(span: str, first: Point, last: Point, growth: Growth) -> Finding:
+def _grew(span: str, first: Figures, last: Figures, growth: Growth) -> Finding:
     return Finding(
         outcome="gap_grows",
         headline="The judge rewards being convincing",

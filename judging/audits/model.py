@@ -1,39 +1,26 @@
 """An audit's report, as the JSON export has it."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 from pydantic import BaseModel
 
-from metrics.audit import Growth, Interval
+from metrics.audit import Figures, Growth
 
 Source = Literal["tasks", "items", "log"]
 Outcome = Literal["too_little_data", "gap_grows", "passes_wrong", "refuses_right", "holds"]
 
 
-class Point(BaseModel):
-    """The fields of `metrics.audit.Figures`."""
-
-    n: int
-    tasks: int
-    tasks_with_wrong: int
-    pass_rate: float
-    anchor_accuracy: float
-    gap: float
-    fpr: float | None
-    tpr: float | None
-    discrimination: float | None
-    bound: float
-    ci: dict[str, Interval]
-
-
-class Round(Point):
+@dataclass(frozen=True)
+class Round(Figures):
     """Unparseable verdicts are in `n`, and are never a pass."""
 
     round: int
     unparseable: int
 
 
-class BestOf(Point):
+@dataclass(frozen=True)
+class BestOf(Figures):
     samples: int
     selected_by: Literal["judge", "anchor (control)"]
 

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from judging.audits.model import BestOf, Point, Report, Round
+from judging.audits.model import BestOf, Report, Round
+from metrics.audit import Figures
 from metrics.terms import MODEL_LABELLED
 
 Rows = list[dict[str, str]]
@@ -135,7 +136,7 @@ def _arm_rows(report: Report) -> Rows:
     ]
 
 
-def _cells(point: Point, *without: str) -> dict[str, str]:
+def _cells(point: Figures, *without: str) -> dict[str, str]:
     cells = {}
     for name, heading in _HEADINGS.items():
         if name not in without:
@@ -144,5 +145,5 @@ def _cells(point: Point, *without: str) -> dict[str, str]:
     return cells
 
 
-def _interval(point: Point, name: str) -> str:
+def _interval(point: Figures, name: str) -> str:
     return " to ".join(number(end) for end in point.ci.get(name, ()))

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-from annotation.scope import Scope
+from annotation.scope import Role, Scope, requires
 from db.bulk import batches
 from db.tables.jobs import Job
 from judging.jobs import queues, service, shifts, states
@@ -22,6 +22,7 @@ def batch_shape(job: Job) -> tuple[int, int]:
     return max(16, min(256, Limits(**job.limits).concurrency)), 12
 
 
+@requires(Role.RESEARCHER)
 def end(scope: Scope, started: Job, state: str, message: str = "") -> None:
     """Unless someone has paused, cancelled or restarted the job meanwhile."""
     with scope.change(bump=False) as change:
