@@ -81,6 +81,7 @@ def test_three_annotators_certify_and_label_and_an_open_results_page_follows(ser
     assert provider.count == 2 * (3 + 3)
     assert not any("ought not" in call.prompt for call in provider.requests)
 
+    expect(results.get_by_role("button", name="Run again")).to_be_visible()
     results.get_by_test_id("stSidebar").get_by_role("link", name="Results").click()
     u_rate = results.locator(".eh-u_rate .eh-figure")
     expect(u_rate).to_have_text("0% to 100%")
