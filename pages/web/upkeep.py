@@ -4,14 +4,14 @@ import gc
 import importlib
 import logging
 import threading
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 
 from annotation import studies
 from annotation.desk import tasks
-from annotation.scope import SHELL
-from db.database import open_database
-from db.errors import StorageError
+from annotation.scope import SHELL, Scope
+from db.database import Database, open_database
+from db.errors import EvenhandError
 from pages.navigation import PAGES
 
 EVERY_SECONDS = 3
@@ -26,20 +26,39 @@ async def lifespan(_: object) -> AsyncIterator[None]:
 
 
 def _keep_up(stopping: threading.Event) -> None:
-    # Imported here, so that the server answers meanwhile and no page's first visitor waits for its imports.
+    # Imported here, so that the server answers meanwhile.
     from judging import label_order
     from judging.jobs.launch import resume_interrupted
 
     db = open_database()
-    resume_interrupted(db)
-    for page in PAGES:
-        importlib.import_module(f"pages.{page.name}")
-    # A full collection over these modules would stall every save for about 100 ms.
-    gc.freeze()
+    with _logged():
+        resume_interrupted(db)
+    with _logged():
+        _warm_up(db)
     while not stopping.wait(EVERY_SECONDS):
-        try:
+        with _logged():
             for study in studies.visible_to(db, SHELL):
                 tasks.keep_up(db, study.id)
                 label_order.refresh(db, study.id)
-        except StorageError as error:
-            logging.getLogger("evenhand").warning("%s", error)
+
+
+def _warm_up(db: Database) -> None:
+    """So that the first visitor waits neither for a page's imports nor for the card that Results opens on."""
+    from judging.cards import service as cards
+
+    for page in PAGES:
+        importlib.import_module(f"pages.{page.name}")
+    # A full collection over these modules would stall a page for about 100 ms.
+    gc.freeze()
+    for study in studies.visible_to(db, SHELL)[-1:]:
+        scope = Scope(db, SHELL, study.id)
+        for run in cards.runs(scope)[:1]:
+            cards.card(scope, run.name)
+
+
+@contextmanager
+def _logged() -> Iterator[None]:
+    try:
+        yield
+    except EvenhandError as error:
+        logging.getLogger("evenhand").warning("%s", error)
