@@ -4,11 +4,12 @@ import atexit
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import platformdirs
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
@@ -32,7 +33,7 @@ class Database:
         if self.path:
             self.engine = _sqlite_engine(self.url, self.path)
             self._reader = self.engine
-            self._writer = self.engine.execution_options(begin="BEGIN IMMEDIATE")
+            self._writer = self.engine.execution_options(writes=True)
         else:
             self.engine = _postgres_engine(self.url)
             self._reader = self.engine.execution_options(isolation_level="REPEATABLE READ")
@@ -139,9 +140,28 @@ def _sqlite_engine(url: URL, path: Path) -> Engine:
     @event.listens_for(engine, "begin")
     def begin(connection: Connection) -> None:
         # The driver begins no transaction for a SELECT, and a read that turns into a write cannot wait.
-        connection.exec_driver_sql(connection.get_execution_options().get("begin", "BEGIN"))
+        if connection.get_execution_options().get("writes"):
+            _begin_writing(cast(sqlite3.Connection, connection.connection.dbapi_connection))
+        else:
+            connection.exec_driver_sql("BEGIN")
 
     return engine
+
+
+def _begin_writing(connection: sqlite3.Connection) -> None:
+    """SQLite's own sleeps grow to 100 ms, so a save would go on waiting long after a run let go."""
+    deadline = time.monotonic() + LOCK_WAIT_SECONDS
+    connection.execute("PRAGMA busy_timeout = 1")
+    try:
+        while True:
+            try:
+                connection.execute("BEGIN IMMEDIATE")
+                return
+            except sqlite3.OperationalError as error:
+                if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
+                    raise
+    finally:
+        connection.execute(f"PRAGMA busy_timeout = {LOCK_WAIT_SECONDS * 1000}")
 
 
 def _postgres_engine(url: URL) -> Engine:

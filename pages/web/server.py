@@ -78,8 +78,6 @@ def _serve_pages(listener: socket.socket) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if parent := multiprocessing.parent_process():
         _after(parent.join, lambda: os._exit(0))
-    # A thread that holds the database's write lock must get its turn back soon.
-    sys.setswitchinterval(0.0005)
     from app import app
 
     _server(app, forwarded_allow_ips="127.0.0.1").run([listener])
@@ -87,6 +85,8 @@ def _serve_pages(listener: socket.socket) -> None:
 
 def _server(app: ASGIApp, **options: Any) -> uvicorn.Server:
     """Streamlit's own launcher would look up this machine's public address."""
+    # A thread that holds the database's write lock must get its turn back soon.
+    sys.setswitchinterval(0.0005)
     # No access log: sign-in links would be in it.
     quiet: dict[str, Any] = {"log_level": "warning", "access_log": False, "ws_per_message_deflate": False}
     return uvicorn.Server(

@@ -3,6 +3,7 @@
 import sqlite3
 import stat
 import subprocess
+import threading
 from contextlib import closing
 
 import psycopg
@@ -78,6 +79,19 @@ def test_after_a_command_the_file_alone_holds_everything(tmp_path, monkeypatch):
     monkeypatch.setenv("EVENHAND_DB", str(tmp_path / "e.db"))
     subprocess.run([*COMMAND, "invite", "r1"], check=True, capture_output=True)
     assert [path.name for path in tmp_path.iterdir()] == ["e.db"]
+
+
+def test_a_writer_waits_for_another_process_and_then_says_why(tmp_path, monkeypatch):
+    scope = studies.open_study(Database(str(tmp_path / "e.db")), "default")
+    with closing(sqlite3.connect(tmp_path / "e.db", check_same_thread=False)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        threading.Timer(0.05, other.rollback).start()
+        assert add(scope, add_items, [NewItem("waited", "text")]).added == 1
+        other.execute("BEGIN IMMEDIATE")
+        monkeypatch.setattr("db.database.LOCK_WAIT_SECONDS", 0)
+        with pytest.raises(StorageError, match="locked"):
+            add(scope, add_items, [NewItem("late", "text")])
+    assert add(scope, add_items, [NewItem("late", "text")]).added == 1
 
 
 def test_a_full_database_says_so_and_keeps_what_was_saved(tmp_path):
