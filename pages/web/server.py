@@ -49,7 +49,8 @@ def serve(listener: socket.socket) -> None:
     _after(pages.join, lambda: setattr(server, "should_exit", True))
     gc.freeze()
     server.run([listener])
-    raise EvenhandError("The pages' process has ended. Its last messages are above.")
+    if not pages.is_alive():
+        raise EvenhandError("The pages' process has ended. Its last messages are above.")
 
 
 def _front(pages_port: int) -> ASGIApp:
