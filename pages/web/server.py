@@ -48,9 +48,14 @@ def serve(listener: socket.socket) -> None:
         server = _server(_front(inner.getsockname()[1]))
     _after(pages.join, lambda: setattr(server, "should_exit", True))
     gc.freeze()
-    server.run([listener])
-    if not pages.is_alive():
-        raise EvenhandError("The pages' process has ended. Its last messages are above.")
+    try:
+        server.run([listener])
+        if not pages.is_alive():
+            raise EvenhandError("The pages' process has ended. Its last messages are above.")
+    finally:
+        # It goes first, so that this process is the last to close the database.
+        pages.terminate()
+        pages.join()
 
 
 def _front(pages_port: int) -> ASGIApp:
