@@ -28,6 +28,13 @@ CASES = Path(__file__).parent / "cases"
 POSTGRES = os.environ.get("EVENHAND_TEST_POSTGRES")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"server", "browser"} & set(item.fixturenames):
+            item.add_marker("live")
+
+
 def need(found, reason):
     """Skip, saying why. CI installs everything, so there a missing part is a failure."""
     if not found:

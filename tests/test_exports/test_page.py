@@ -17,6 +17,8 @@ def download(page, button):
 
 def test_a_set_a_table_and_an_archive_go_out_and_come_back(browser, server, small_study, study_name):
     page = server.open(path="/export")
+    # The two JSON buttons can appear in either order.
+    expect(page.get_by_role("button", name="JSON")).to_have_count(2)
     certified = download(page, page.get_by_role("button", name="JSON").first).read_bytes()
     assert [rewrite["id"] for rewrite in json.loads(certified)["rewrites"]] == ["syntax-a", "lexical-a"]
     dataset = download(page, page.get_by_role("button", name="ZIP")).read_bytes()
