@@ -185,8 +185,10 @@ def test_adjudicating_and_setting_aside_with_markup_shown_as_typed(server, scope
     page.get_by_role("link", name="Quality").click()
     expect(page.get_by_role("cell", name=rater)).to_be_visible()
     page.get_by_text("Set a rater's work aside").click()
-    page.get_by_role("combobox", name="Rater").fill("R ")
-    page.keyboard.press("Enter")
+    # Let the expander finish opening before its list is used.
+    page.wait_for_timeout(1000)
+    page.get_by_role("combobox", name="Rater").click()
+    page.get_by_role("option").first.click()
     page.get_by_label("Reason").fill("Careless.")
     page.get_by_role("button", name="Set this work aside").click()
     expect(page.get_by_role("cell", name="set aside")).to_be_visible()
