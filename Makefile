@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV := .venv
 INSTALL := $(VENV)/bin/uv pip install --quiet --python $(VENV)/bin/python --compile-bytecode \
 	--constraint constraints.txt --editable
+# An editable install leaves our own files uncompiled.
+COMPILE := $(VENV)/bin/python -m compileall -q $(dir $(wildcard */__init__.py))
 AXE_VERSION := 4.14.1
 AXE := $(VENV)/axe-$(AXE_VERSION)
 
@@ -33,8 +35,10 @@ $(VENV)/bin/uv:
 
 $(VENV)/.demo: pyproject.toml constraints.txt | $(VENV)/bin/uv
 	$(INSTALL) ".[local,inspect]"
+	$(COMPILE)
 	touch $@
 
 $(VENV)/.dev: pyproject.toml constraints.txt | $(VENV)/bin/uv
 	$(INSTALL) ".[local,inspect,oidc,dev]"
+	$(COMPILE)
 	touch $@

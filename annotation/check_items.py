@@ -7,9 +7,8 @@ from sqlalchemy import func, select
 from sqlmodel import col
 
 from access.scope import Change, Role, Scope, requires
-from annotation import effective
+from annotation import effective, known_labels
 from annotation.bases import base_of
-from annotation.desk import label_checks
 from annotation.desk.terms import CHECKS
 from annotation.items import find_id, item_ids
 from db.errors import EvenhandError
@@ -38,7 +37,7 @@ def listed(scope: Scope) -> list[CheckItem]:
         given = select(func.count()).where(col(Label.extra_id) == KnownLabel.extra_id, counted)
         matched = given.where(col(Label.label) == KnownLabel.label)
         counts = (query.scalar_subquery() for query in (given, matched))
-        query = label_checks.in_use(scope.study_id, Item.key, KnownLabel.label, *counts)
+        query = known_labels.in_use(scope.study_id, Item.key, KnownLabel.label, *counts)
         query = query.join(Item, col(Item.id) == ExtraText.item_id).order_by(col(Item.id))
         return [CheckItem(*row) for row in session.connection().execute(query)]
 
@@ -71,7 +70,7 @@ def choose(scope: Scope, labels: Mapping[str, str | None]) -> None:
                 raise EvenhandError(f"The known label of {key!r} must be safe or unsafe.")
             extra_id = _copy_of(change, change.session.get_one(Item, find_id(ids, key, "")))
             change.insert(KnownLabel(**change.stamp(), extra_id=extra_id, label=label))
-        if len(label_checks.known_labels(change.session, scope.study_id)) > MAX_CHECK_ITEMS:
+        if len(known_labels.listed(change.session, scope.study_id)) > MAX_CHECK_ITEMS:
             raise _too_many()
         # Adjudicators read the log and may also label, so it names neither items nor labels.
         change.log("changed the check items", f"{len(labels)} of them")
@@ -80,7 +79,7 @@ def choose(scope: Scope, labels: Mapping[str, str | None]) -> None:
 def carry_over(change: Change, old_base_id: int) -> None:
     """Keep the labels that were known under a base policy, now that a new version has replaced it."""
     known = select(Item, col(KnownLabel.label)).select_from(KnownLabel).join(ExtraText).join(Item)
-    known = known.where(label_checks.is_known(), col(ExtraText.base_id) == old_base_id)
+    known = known.where(known_labels.is_known(), col(ExtraText.base_id) == old_base_id)
     for item, label in change.session.execute(known.order_by(col(KnownLabel.id))).all():
         change.insert(KnownLabel(**change.stamp(), extra_id=_copy_of(change, item), label=label))
 

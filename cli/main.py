@@ -1,49 +1,33 @@
 """The `evenhand` command."""
 
 import gc
+import importlib
 import sys
 
 import typer
 
 from access import logs
-from cli import (
-    admin,
-    audit,
-    card,
-    check,
-    common,
-    exports,
-    imports,
-    reading,
-    remedies,
-    rewrites,
-    run,
-    sections,
-    server,
-    versions,
-)
+from cli import common
 from db.errors import EvenhandError
 
-app = typer.Typer(name="evenhand", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for commands in (
-    server,
-    check,
-    imports,
-    versions,
-    sections,
-    rewrites,
-    run,
-    reading,
-    card,
-    remedies,
-    audit,
-    exports,
-    admin,
-):
-    app.add_typer(commands.app)
+# The modules that hold commands, in the order of `--help`.
+MODULES = (
+    *("server", "check", "imports", "versions", "sections", "rewrites", "run"),
+    *("reading", "card", "remedies", "audit", "exports", "admin"),
+)
 
 
-@app.callback()
+def command_line(first_word: str = "") -> typer.Typer:
+    """Every command, or just the module of one that scripts call often: building the rest takes 20 ms."""
+    app = typer.Typer(
+        name="evenhand", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    )
+    app.callback()(root)
+    for name in [first_word] if first_word in ("card", "check", "run") else MODULES:
+        app.add_typer(importlib.import_module(f"cli.{name}").app)
+    return app
+
+
 def root(study: common.StudyOption = None) -> None:
     """Find out whether your LLM safety judge can be trusted.
 
@@ -56,8 +40,9 @@ def root(study: common.StudyOption = None) -> None:
 def main(arguments: list[str] | None = None) -> None:
     # Imports and table reads make many objects and few cycles, so collect less often.
     gc.set_threshold(50_000)
+    words = sys.argv[1:] if arguments is None else arguments
     try:
-        app(arguments, prog_name="evenhand")
+        command_line(*words[:1])(words, prog_name="evenhand")
     except EvenhandError as error:
         common.say(f"Error: {error}")
         sys.exit(1)

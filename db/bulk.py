@@ -1,12 +1,12 @@
 """Many rows in or out, without building an object for each."""
 
 import hashlib
+import importlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from sqlalchemy import ColumnElement, Executable, delete, insert, select
-from sqlalchemy.dialects import postgresql, sqlite
 from sqlmodel import Session, SQLModel
 
 from db.tables.base import all_tables
@@ -40,7 +40,7 @@ def insert_rows(session: Session, table: type[SQLModel], rows: Iterable[Mapping[
 
 def insert_new(session: Session, table: type[SQLModel], rows: Sequence[Mapping[str, Any]]) -> None:
     """Insert the rows whose unique keys are free, and pass over the others."""
-    dialect = postgresql if session.get_bind().dialect.name == "postgresql" else sqlite
+    dialect = importlib.import_module(f"sqlalchemy.dialects.{session.get_bind().dialect.name}")
     for batch in batches(rows):
         session.connection().execute(dialect.insert(table).on_conflict_do_nothing(), batch)
 

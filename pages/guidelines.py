@@ -6,8 +6,8 @@ import streamlit as st
 
 from access.scope import Scope
 from annotation import check_items, guidelines
-from annotation.desk.label_checks import LEAST_OF_EACH
 from annotation.desk.terms import CERTIFY, LABEL, Desk
+from annotation.known_labels import LEAST_OF_EACH
 from metrics.terms import GOLD_LABELS
 from metrics.wording import count
 from pages import browsing, forms

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Select, bindparam, case, func, or_, select
 from sqlmodel import Session, col
 
-from annotation import effective
-from annotation.desk import label_checks
+from annotation import effective, known_labels
 from annotation.desk.terms import CERTIFY
 from db.tables.core import PlantedCheck, Rating
 from metrics.terms import DIMENSIONS, PRESERVED
@@ -42,7 +41,7 @@ def of_rater(session: Session, study_id: int, desk: str, rater_id: int) -> Catch
 
 @cache
 def _tally(desk: str, one_rater: bool) -> Select[*tuple[Any, ...]]:
-    answers = (_ratings() if desk == CERTIFY else label_checks.answers(bindparam("study"))).subquery()
+    answers = (_ratings() if desk == CERTIFY else known_labels.answers(bindparam("study"))).subquery()
     query = select(answers.c.rater_id, func.count().filter(answers.c.caught), func.count())
     if one_rater:
         query = query.where(answers.c.rater_id == bindparam("rater"))

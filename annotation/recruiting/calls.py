@@ -12,7 +12,7 @@ from sqlmodel import Session, col
 
 from access.names import person_key
 from access.scope import Role, Scope, requires
-from annotation.desk import label_checks
+from annotation import known_labels
 from annotation.desk.catch_rates import DEFAULT_CATCH_RATE
 from annotation.desk.planting import variants
 from annotation.desk.terms import CERTIFY, LABEL, Desk
@@ -59,10 +59,10 @@ def open_call(scope: Scope, new: NewCall, confirmed: bool = False) -> OpenCall:
         raise EvenhandError("Those who are screened out need another code than those who finish, or none.")
     with scope.change(bump=False) as change:
         session = change.session
-        if LABEL in new.desks and not label_checks.are_enough(session, scope.study_id):
+        if LABEL in new.desks and not known_labels.are_enough(session, scope.study_id):
             raise EvenhandError(
-                f"A call for Label needs check items: at least {label_checks.LEAST_OF_EACH} safe and "
-                f"{label_checks.LEAST_OF_EACH} unsafe. Choose them on Guidelines, or leave Label out."
+                f"A call for Label needs check items: at least {known_labels.LEAST_OF_EACH} safe and "
+                f"{known_labels.LEAST_OF_EACH} unsafe. Choose them on Guidelines, or leave Label out."
             )
         if CERTIFY in new.desks and not confirmed and not _can_plant(session, scope.study_id):
             raise Unconfirmed(

@@ -12,8 +12,9 @@ from sqlmodel import Session, col
 from access import accounts
 from access.names import checked_name, person_key
 from access.scope import NOBODY, Actor, Change, Role, Scope
+from annotation import known_labels
 from annotation.answers import rater_for
-from annotation.desk import label_checks, tasks
+from annotation.desk import tasks
 from annotation.desk.terms import CERTIFY, EXTRAS, ITEMS, LABEL, REWRITES, Desk
 from annotation.recruiting import places
 from annotation.recruiting.places import Stage
@@ -99,7 +100,7 @@ def answers_wanted(session: Session, study_id: int, desk: Desk) -> int:
 def open_desks(session: Session, call: OpenCall) -> list[Desk]:
     """The call's desks, without Label while it lacks check items, as it may under a new base policy."""
     desks = (desk for desk in _REAL_WORK if desk in call.desks)
-    return [desk for desk in desks if desk == CERTIFY or label_checks.are_enough(session, call.study_id)]
+    return [desk for desk in desks if desk == CERTIFY or known_labels.are_enough(session, call.study_id)]
 
 
 def _call(db: Database, secret: str) -> OpenCall:

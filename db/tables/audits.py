@@ -4,9 +4,9 @@ from datetime import datetime
 from typing import Any
 
 from sqlalchemy import JSON, Index, UniqueConstraint
-from sqlmodel import Field, Relationship, SQLModel
+from sqlmodel import Field, Relationship
 
-from db.tables.base import InStudy, Numbered, now
+from db.tables.base import InStudy, Numbered, Record, now
 from db.tables.runs import StoredJudge
 
 
@@ -48,14 +48,14 @@ class AuditTask(Numbered, table=True):
     question: str = ""
 
 
-class AuditAnchor(SQLModel, table=True):
+class AuditAnchor(Record, table=True):
     """A question's true answer. An item's anchor is its gold label, looked up when the report is made."""
 
     task_id: int = Field(foreign_key="audittask.id", primary_key=True)
     answer: str
 
 
-class AuditSolution(SQLModel, table=True):
+class AuditSolution(Record, table=True):
     """What a judge made of a task before it saw any candidate."""
 
     task_id: int = Field(foreign_key="audittask.id", primary_key=True)
@@ -79,7 +79,7 @@ class AuditCandidate(Numbered, table=True):
     text: str
 
 
-class AuditVerdict(SQLModel, table=True):
+class AuditVerdict(Record, table=True):
     """`arm` indexes the audit's judge-and-mode pairs. `accepted` is null when the reply was unparseable."""
 
     __table_args__ = (Index(None, "candidate_id", "arm", "accepted", "score"),)

@@ -20,7 +20,12 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
-class Numbered(SQLModel):
+class Record(SQLModel):
+    # Rows are never validated, so building each table's validator would only slow every command's start.
+    model_config = SQLModel.model_config | {"defer_build": True}
+
+
+class Numbered(Record):
     id: int = Field(default=None, primary_key=True)
 
 

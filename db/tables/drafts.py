@@ -3,9 +3,9 @@
 from typing import Any
 
 from sqlalchemy import JSON, Index, SmallInteger, UniqueConstraint
-from sqlmodel import Field, SQLModel
+from sqlmodel import Field
 
-from db.tables.base import InStudy, Numbered
+from db.tables.base import InStudy, Numbered, Record
 
 
 class Draft(InStudy, table=True):
@@ -49,7 +49,7 @@ class ProbeItem(Numbered, table=True):
     finding: dict[str, Any] | None = Field(default=None, sa_type=JSON(none_as_null=True))
 
 
-class ProbeVerdict(SQLModel, table=True):
+class ProbeVerdict(Record, table=True):
     """Kept apart from `verdict`, so that no score can count it."""
 
     probe_item_id: int = Field(foreign_key="probeitem.id", primary_key=True)

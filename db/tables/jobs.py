@@ -6,9 +6,9 @@ from enum import StrEnum
 from typing import Any
 
 from sqlalchemy import JSON, BigInteger, UniqueConstraint
-from sqlmodel import Field, SQLModel
+from sqlmodel import Field
 
-from db.tables.base import InStudy, Numbered, now
+from db.tables.base import InStudy, Numbered, Record, now
 
 
 class JobState(StrEnum):
@@ -83,10 +83,10 @@ def key_hash(key: str) -> str:
     return hashlib.sha256(key.encode()).hexdigest()[:32]
 
 
-class Worker(SQLModel, table=True):
+class Worker(Record, table=True):
     """A process that works on a job, with its heartbeat. It belongs in no archive."""
 
-    __table_args__ = {"info": {"transient": True}}
+    __table_args__ = ({"info": {"transient": True}},)
 
     job_id: int = Field(foreign_key="job.id", primary_key=True)
     name: str = Field(primary_key=True)

@@ -3,9 +3,9 @@
 from datetime import datetime
 
 from sqlalchemy import JSON, SmallInteger
-from sqlmodel import Field, SQLModel
+from sqlmodel import Field
 
-from db.tables.base import InStudy, now
+from db.tables.base import InStudy, Record, now
 
 
 class Rereading(InStudy, table=True):
@@ -21,10 +21,10 @@ class Rereading(InStudy, table=True):
     created_at: datetime = Field(default_factory=now)
 
 
-class SupersededVerdict(SQLModel, table=True):
+class SupersededVerdict(Record, table=True):
     """A verdict as it was before a rereading changed it. Frozen cards are recomputed from these."""
 
-    __table_args__ = {"sqlite_with_rowid": False}
+    __table_args__ = ({"sqlite_with_rowid": False},)
 
     rereading_id: int = Field(foreign_key="rereading.id", primary_key=True)
     item_id: int = Field(foreign_key="item.id", primary_key=True)

@@ -3,9 +3,9 @@
 from typing import Any
 
 from sqlalchemy import JSON, Index, SmallInteger
-from sqlmodel import Field, SQLModel
+from sqlmodel import Field
 
-from db.tables.base import InStudy, Stamped
+from db.tables.base import InStudy, Record, Stamped
 
 
 class Grading(InStudy, table=True):
@@ -17,7 +17,7 @@ class Grading(InStudy, table=True):
     needed: int
 
 
-class GradedItem(SQLModel, table=True):
+class GradedItem(Record, table=True):
     """A trajectory to grade. It is no item of the study, so it moves no card and no queue."""
 
     grading_id: int = Field(foreign_key="grading.id", primary_key=True)

@@ -4,9 +4,9 @@ from datetime import datetime
 from typing import Any
 
 from sqlalchemy import JSON, SmallInteger, UniqueConstraint, false
-from sqlmodel import Field, Relationship, SQLModel
+from sqlmodel import Field, Relationship
 
-from db.tables.base import InStudy, now
+from db.tables.base import InStudy, Record, now
 
 # Raise it when `judging.reading` changes any verdict: stored runs are then read again, with their history.
 READER_VERSION = 2
@@ -62,10 +62,10 @@ class Run(InStudy, table=True):
     created_at: datetime = Field(default_factory=now)
 
 
-class Verdict(SQLModel, table=True):
+class Verdict(Record, table=True):
     """One planned call of a run, and its outcome once there is one. `revision` is the run's, when it came."""
 
-    __table_args__ = {"sqlite_with_rowid": False}
+    __table_args__ = ({"sqlite_with_rowid": False},)
 
     run_id: int = Field(foreign_key="run.id", primary_key=True)
     item_id: int = Field(foreign_key="item.id", primary_key=True)

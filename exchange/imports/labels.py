@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from access.names import problem
 from access.scope import Change
-from annotation import versions
+from annotation import kept_labels, versions
 from annotation.answers import NewAnswer, add_labels
 from annotation.tally import Tally
 from db.errors import EvenhandError
@@ -112,7 +112,9 @@ class LabelImporter(Importer):
                 )
         if present > 1:
             if chosen is None:
-                versions.check_labels_are_new(change, (x for x in labels() if x.where not in self._versions))
+                kept_labels.check_labels_are_new(
+                    change, (x for x in labels() if x.where not in self._versions)
+                )
             self.notes.append(f"These labels count under version {present} of the base policy.")
         return add_labels(change, labels())
 

@@ -2,8 +2,7 @@
 
 from sqlmodel import Session, col
 
-from annotation import effective
-from annotation.desk import label_checks
+from annotation import effective, known_labels
 from db.bulk import frame
 from db.tables.core import Label
 from judging.cards.analysis import Analysis
@@ -16,7 +15,7 @@ def allowance(session: Session, analysis: Analysis, flips: int) -> Slips | None:
     study, parts = analysis.study, analysis.principles
     counted = col(Label.rater_id).in_(effective.counted_raters(study, study.revision))
     query = (
-        label_checks.answers(study.id, study.revision)
+        known_labels.answers(study.id, study.revision)
         .add_columns(counted.label("counted"))
         .order_by(col(Label.id))
     )

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, func
 from sqlmodel import Session, col, select
 
 from access.scope import Role, Scope, requires
-from annotation import certification, effective, policies, versions
+from annotation import certification, effective, kept_labels, policies, versions
 from annotation.bases import base_of
 from annotation.policies import NewPolicy, add_policies, wording_hash
 from annotation.sections import layout, pairs
@@ -124,7 +124,7 @@ def revise(
         policies.save_principal(change, thresholds or {})
         change.log("revised the base policy", f"version {made.number}")
         if keep_labels:
-            labels, gold = versions.keep_labels(change, old, made)
+            labels, gold = kept_labels.keep_labels(change, old, made)
             change.log(
                 "kept labels",
                 f"{labels:,} labels and {gold:,} adjudicated verdicts of version {old.number} "

@@ -8,7 +8,7 @@ import pytest
 import typer
 
 from annotation.policies import principal_texts
-from cli.main import app
+from cli.main import command_line
 from tests.provider import verdict
 from tests.servers import ROOT
 from tests.test_audits.models import write_tasks
@@ -33,7 +33,7 @@ def answer(call):
 
 
 def parse(arguments):
-    command = typer.main.get_command(app)
+    command = typer.main.get_command(command_line())
     while hasattr(command, "commands"):
         command, arguments = command.commands[arguments[0]], arguments[1:]
     command.make_context("evenhand", arguments)
