@@ -5,12 +5,15 @@ applies. The rule is here twice, for SQL and for lookups in memory, and nowhere 
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from sqlalchemy import ColumnElement, Select, case, func, select
 from sqlmodel import Session, col
 
 from db.tables.core import BaseVersion
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -23,6 +26,11 @@ class Bases(dict[K | None, V]):
 
     def __missing__(self, item: K | None) -> V | None:
         return self.get(None)
+
+    def of_each(self, items: "pd.Series") -> "pd.Series":
+        """The base of each of these items, without a lookup in Python for each."""
+        own = {item: base for item, base in self.items() if item is not None}
+        return items.map(own).where(items.isin(own), self[None])
 
 
 def in_force(session: Session, study_id: int, column: Any = BaseVersion.rated_as_id) -> Bases[int, int]:

@@ -1,7 +1,9 @@
 """Caches what is computed from a study, run or audit until its revision changes."""
 
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 from weakref import WeakValueDictionary
@@ -55,3 +57,22 @@ def by_revision(
         return cached
 
     return decorate
+
+
+@contextmanager
+def prefetched(session: Session, read: Callable[[Session, Any], object], *rows: Any) -> Iterator[None]:
+    """Fill the cache of `read` for these rows while the block runs: a long query needs no interpreter.
+
+    A row that has changed since the session's snapshot is passed over. So is an error, which the caller's
+    own `read` then meets.
+    """
+
+    def fill(table: Any, id_: int, revision: int) -> None:
+        with Session(session.get_bind()) as own:
+            if (row := own.get_one(table, id_)).revision == revision:
+                read(own, row)
+
+    with ThreadPoolExecutor(1) as thread:
+        for row in rows:
+            thread.submit(fill, type(row), row.id, row.revision)
+        yield

@@ -92,7 +92,7 @@ def _predecessor(run: Run, earlier: list[Run]) -> Run:
 
 @by_revision(inputs.RUNS_KEPT)
 def _baseline(session: Session, run: Run) -> pd.DataFrame:
-    return inputs.read_judged(session, run).baseline
+    return inputs.judged(session, run).baseline
 
 
 def _by_flips(session: Session, study: Study, runs: list[Run]) -> pd.Series:
@@ -106,7 +106,7 @@ def _by_flips(session: Session, study: Study, runs: list[Run]) -> pd.Series:
 
 @by_revision(256)
 def _flips_of(session: Session, run: Run) -> pd.DataFrame:
-    pairs = inputs.read_judged(session, run).pairs
+    pairs = inputs.judged(session, run).pairs
     return pairs.loc[pairs["flip"] & pairs["kind"].isin(EQUIVALENT), ["item_id", "policy_id"]]
 
 

@@ -5,12 +5,12 @@ import streamlit as st
 from access.scope import Scope
 from judging.cards import service
 from judging.cards.compare import MAX_RUNS, Comparison, compare
-from pages import address, browsing, changes, report, widgets
+from pages import address, browsing, changes, live, report, widgets
 from reports import comparison
 
 
 def render(scope: Scope) -> None:
-    widgets.watch(lambda: service.version(scope), every=2)
+    live.watch(lambda: service.version(scope), every=2)
     names = service.runs(scope)
     if len(names) < 2:
         st.info(

@@ -18,7 +18,7 @@ from judging.judges.judge import Judge
 from judging.rewrites import drafting
 from judging.runs import service as runs
 from metrics.terms import BASE
-from pages import forms, job_panel, widgets
+from pages import forms, job_panel, live, widgets
 from pages.rewrites import drafts
 
 RUN = "first"
@@ -49,7 +49,7 @@ def _progress(scope: Scope, name: str, job_id: int) -> None:
     job = job_panel.render(scope, job_id)
     if job.state == JobState.READY:
         # Between the last draft and the run's start, no job is active to redraw the page.
-        widgets.watch(lambda: progress(scope, job_id).state, every=1)
+        live.watch(lambda: progress(scope, job_id).state, every=1)
     else:
         widgets.link("results", "See the card :material/arrow_forward:", run=name)
 

@@ -11,7 +11,7 @@ from judging.probes import report, service
 from judging.probes.report import ProbeResult
 from judging.probes.service import Prospect
 from metrics.wording import count
-from pages import browsing, forms, job_panel, reading, widgets
+from pages import browsing, forms, job_panel, live, reading, widgets
 
 
 def render(scope: Scope, run_name: str, policy_id: int, item_key: str, against: str | None = None) -> None:
@@ -29,7 +29,7 @@ def render(scope: Scope, run_name: str, policy_id: int, item_key: str, against: 
     if prospect.judge is None:
         st.info("This run's verdicts were imported, so there is no judge to ask again.")
         return
-    widgets.watch(partial(report.version, scope, run_name, policy_id), every=1)
+    live.watch(partial(report.version, scope, run_name, policy_id), every=1)
     job_id = report.job_of(scope, run_name, policy_id)
     every, this = (report.report(scope, run_name, policy_id, key) for key in (None, item_key))
     _findings(this, alone=True)

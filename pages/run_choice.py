@@ -4,18 +4,18 @@ import streamlit as st
 
 from access.scope import Scope
 from judging.cards import service
-from pages import browsing, widgets
+from pages import browsing, live, widgets
 
 
 def followed(scope: Scope, why: str, resets: tuple[str, ...] = ()) -> str | None:
     """The run that the address names, or None if there is no run. The page follows its changes."""
     runs = service.runs(scope)
     if not runs:
-        widgets.watch(lambda: bool(service.runs(scope)), every=2)
+        live.watch(lambda: bool(service.runs(scope)), every=2)
         st.info(f"There is no run yet. {why}")
         widgets.link("runs", "Start a run :material/arrow_forward:")
         return None
     with st.container(horizontal=True):
         run = browsing.choice("Run", runs, "run", resets, label_visibility="collapsed", width=200)
-        widgets.watch(lambda: service.version(scope, run), every=2)
+        live.watch(lambda: service.version(scope, run), every=2)
     return run

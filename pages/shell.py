@@ -13,7 +13,7 @@ from db.database import open_database
 from db.errors import Forbidden
 from db.tables.core import Study
 from metrics.terms import MODEL_LABELLED
-from pages import address, forms, widgets
+from pages import address, forms, live, widgets
 from pages.navigation import PAGES, Entry
 
 _ICON = (files("pages") / "icon.svg").read_text("utf-8")
@@ -41,7 +41,7 @@ def _page() -> None:
     st.set_page_config("Evenhand", _ICON, layout="wide", initial_sidebar_state=220)
     st.html(_STYLE)
     st.html(_SCRIPT, unsafe_allow_javascript=True)
-    with forms.answered(), widgets.attempt(), widgets.paced():
+    with forms.answered(), widgets.attempt(), live.paced():
         db = open_database()
         actor = accounts.authenticate(db, st.context.cookies.get(accounts.COOKIE))
         visible = studies.visible_to(db, actor) if actor else []

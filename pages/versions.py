@@ -7,7 +7,7 @@ from judging.cards import service
 from judging.versions import history
 from judging.versions.history import History
 from judging.versions.revising import Preview
-from pages import browsing, forms, reading, report, widgets
+from pages import browsing, forms, live, reading, report, widgets
 from reports import versions
 
 
@@ -26,7 +26,7 @@ def preview(form: forms.Form, found: Preview) -> bool:
 
 
 def render(scope: Scope) -> None:
-    widgets.watch(lambda: service.version(scope), every=5)
+    live.watch(lambda: service.version(scope), every=5)
     with st.spinner("Working out each version's figures"):
         found = history.history(scope)
     if len(found.versions) < 2:

@@ -1,7 +1,6 @@
 """Small pieces that every page uses."""
 
 import re
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn
@@ -13,8 +12,6 @@ from db.errors import EvenhandError
 from pages import address, downloads
 
 STUDY, PAGES = "evenhand.study", "evenhand.pages"
-_REDRAWING, _REST_UNTIL = "evenhand.redrawing", "evenhand.rest_until"
-_REST_FACTOR, _LONGEST_REST = 5, 10
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 # Streamlit turns these into arrows, emoji, icons and links after it has read the escapes.
 _REWRITTEN = re.compile(r"(?<=-)(?=>)|(?<=<)(?=-)|(?<=[<>~])(?==)|(?<=-)(?=-\s)|(?<=:)(?=[\w/+-]+:)")
@@ -33,29 +30,6 @@ def attempt() -> Iterator[None]:
         yield
     except EvenhandError as error:
         st.error(plain(error), icon=":material/error:")
-
-
-def watch(token: Callable[[], object], every: float = 0.5) -> None:
-    """Draw the page again whenever the cheap `token()` changes. Call it before reading the data."""
-    drawn_for = token()
-
-    @st.fragment(run_every=every)
-    def poll() -> None:
-        with attempt():
-            if time.monotonic() >= st.session_state.get(_REST_UNTIL, 0) and token() != drawn_for:
-                st.session_state[_REDRAWING] = True
-                st.rerun()
-
-    poll()
-
-
-@contextmanager
-def paced() -> Iterator[None]:
-    """Make `watch` rest after a costly redraw, or a study that keeps changing would take a whole core."""
-    redrawing, started = st.session_state.pop(_REDRAWING, False), time.thread_time()
-    yield
-    rest = min(_REST_FACTOR * (time.thread_time() - started), _LONGEST_REST) if redrawing else 0
-    st.session_state[_REST_UNTIL] = time.monotonic() + rest
 
 
 def link(page: str, label: str, **query: Any) -> None:

@@ -15,6 +15,7 @@ from annotation.desk import tasks
 from annotation.recruiting import places
 from db.database import Database, open_database
 from db.errors import EvenhandError
+from pages import live
 from pages.navigation import PAGES
 
 EVERY_SECONDS = 3
@@ -41,12 +42,13 @@ def keep_up(db: Database, stopping: threading.Event) -> None:
         with _logged():
             first_step(db)
     while not stopping.wait(EVERY_SECONDS):
+        live.give_way()
         with _logged():
             for study in studies.visible_to(db, SHELL):
                 for step in (places.release_idle, tasks.keep_up, label_order.refresh):
                     with _logged():
                         step(db, study.id)
-            ahead.prepare(db)
+            ahead.prepare(db, live.give_way)
 
 
 def _import_pages(_: Database) -> None:

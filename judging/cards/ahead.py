@@ -1,6 +1,6 @@
 """Works out the cards of recent runs before anyone asks, so that the first visitor does not wait."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 
 from cachetools import LRUCache
 from sqlmodel import col, select
@@ -16,7 +16,7 @@ from judging.cards import inputs, service
 _prepared: LRUCache[Hashable, int] = LRUCache(4 * inputs.RUNS_KEPT)
 
 
-def prepare(db: Database) -> None:
+def prepare(db: Database, before_each: Callable[[], None] = lambda: None) -> None:
     """Once for each state of a run's verdicts. Labels come too often to follow, and cost less to take in."""
     # As many as the cache holds. A run that is going would be out of date at once.
     recent = select(Run, Job.state).outerjoin(Job).order_by(col(Run.id).desc()).limit(inputs.RUNS_KEPT)
@@ -26,5 +26,6 @@ def prepare(db: Database) -> None:
         }
     for key, run in runs.items():
         if _prepared.get(key) != run.revision:
+            before_each()
             _prepared[key] = run.revision
             service.card(Scope(db, SHELL, run.study_id), run.name)

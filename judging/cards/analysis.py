@@ -9,7 +9,7 @@ import pandas as pd
 from sqlmodel import Session
 
 from annotation import bases
-from db.cache import by_revision
+from db.cache import by_revision, prefetched
 from db.tables.core import Study
 from db.tables.runs import Run
 from judging.cards import inputs, versioned
@@ -140,8 +140,9 @@ class Analysis:
 @by_revision(inputs.RUNS_KEPT)
 def analyse(session: Session, study: Study, run: Run) -> Analysis:
     """The current analysis. Verdicts and answers are cached apart, so a new label reads no verdict again."""
-    judged = inputs.judged(session, run)
-    if (judged.bases["item_id"].map(bases.in_force(session, study.id)) == judged.bases["wording"]).all():
+    with prefetched(session, inputs.people, study):
+        judged = inputs.judged(session, run)
+    if (bases.in_force(session, study.id).of_each(judged.bases["item_id"]) == judged.bases["wording"]).all():
         people = inputs.people(session, study)
     else:
         people = inputs.read_people(session, study, under=inputs.bases_of(run))

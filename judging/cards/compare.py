@@ -10,7 +10,7 @@ from sqlmodel import Session
 
 from access.scope import Role, Scope, requires
 from annotation import versions
-from db.cache import by_revision
+from db.cache import by_revision, prefetched
 from db.errors import EvenhandError
 from db.tables.core import Study
 from db.tables.runs import Run
@@ -93,7 +93,8 @@ def compare(
 
 @by_revision(16)
 def _compare(session: Session, study: Study, weights: score.Weights, *runs: Run) -> Comparison:
-    whole = [analyse(session, study, run) for run in runs]
+    with prefetched(session, inputs.judged, *runs[1:]):
+        whole = [analyse(session, study, run) for run in runs]
     shared = reduce(pd.Index.intersection, (found.judged.baseline.index for found in whole))
     if shared.empty:
         raise EvenhandError(

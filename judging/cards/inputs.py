@@ -146,9 +146,11 @@ def _read_verdicts(
 ) -> pd.DataFrame:
     query = select(col(Verdict.item_id), col(Verdict.policy_id), col(Verdict.repeat), col(Verdict.verdict))
     verdicts = packed_frame(session, query.where(_in_run(run, as_of), which))
-    # In one order on every database, so that sums agree to the last digit.
-    order = np.lexsort([verdicts[name] for name in ("repeat", "policy_id", "item_id")])
-    verdicts = verdicts.take(order).reset_index(drop=True)
+    # In one order on every database, so that sums agree to the last digit. SQLite's have it already.
+    item, policy, repeat = (np.sign(np.diff(verdicts[name])) for name in replies.CALL)
+    if (4 * item + 2 * policy + repeat < 0).any():
+        verdicts = verdicts.take(np.lexsort([verdicts[name] for name in reversed(replies.CALL)]))
+        verdicts = verdicts.reset_index(drop=True)
     verdicts = replies.with_details(session, run, verdicts, _in_run(run, as_of) & which, as_of)
     place = policies.index.get_indexer(pd.Index(verdicts["policy_id"]))
     verdicts["kind"] = policies["kind"].array.take(place)

@@ -11,7 +11,7 @@ from exchange.audits import export_candidates
 from judging.audits import catalogue, service
 from judging.audits.results.model import AuditResult
 from judging.audits.results.report import report as result_of
-from pages import address, browsing, export, forms, job_panel, report, widgets
+from pages import address, browsing, export, forms, job_panel, live, report, widgets
 from pages.audits import browse, figures, start
 from reports import audit as audit_report
 from reports.model import Report
@@ -31,7 +31,7 @@ def render(scope: Scope) -> None:
         st.space("stretch")
         buttons = st.container(horizontal=True, width="content")
     with buttons:
-        widgets.watch(partial(catalogue.version, scope, name), REFRESH)
+        live.watch(partial(catalogue.version, scope, name), REFRESH)
     with st.spinner("Working out the figures"):
         result = result_of(scope, name)
     shown = audit_report.report(result)

@@ -7,7 +7,7 @@ from judging.cards import frozen, service
 from judging.cards.model import Card
 from judging.versions import revising
 from metrics.terms import CERTIFIED
-from pages import browsing, report, widgets
+from pages import browsing, live, report, widgets
 from pages.results import actions, figures
 from reports import card as card_report
 from reports.card.headline import next_steps
@@ -18,7 +18,7 @@ _LIVE = ""
 def render(scope: Scope) -> None:
     runs = service.runs(scope)
     if not runs:
-        widgets.watch(lambda: bool(service.runs(scope)), every=2)
+        live.watch(lambda: bool(service.runs(scope)), every=2)
         st.info(
             "There is no run yet. Results show here from a judge's first verdict, and move as people label."
         )
@@ -33,7 +33,7 @@ def render(scope: Scope) -> None:
         weights = actions.weights(disabled=moment != _LIVE)
     if moment == _LIVE:
         with buttons:
-            widgets.watch(lambda: service.version(scope, run))
+            live.watch(lambda: service.version(scope, run))
         with st.spinner("Working out the card"):
             card = service.card(scope, run, weights, whole=False)
     else:

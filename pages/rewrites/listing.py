@@ -13,7 +13,7 @@ from judging.rewrites import editing, inventory
 from judging.rewrites.inventory import RETIRED, Rewrite
 from metrics.terms import CERTIFIED, LAYOUT, PENDING, REJECTED
 from metrics.wording import KIND_NAMES, dimension
-from pages import browsing, forms, reading, widgets
+from pages import browsing, forms, live, reading, widgets
 from pages.rewrites import drafts, sections, typed
 
 WORDS = {status: status for status in inventory.STATUSES} | {NOT_NEEDED: "ready"}
@@ -23,7 +23,7 @@ _ROWS = 12
 
 
 def render(scope: Scope) -> None:
-    widgets.watch(lambda: studies.current(scope).revision, every=2)
+    live.watch(lambda: studies.current(scope).revision, every=2)
     if not inventory.counts(scope).to_numpy().any():
         st.info("There are no rewrites yet. Open **Draft with a model**, or type or import your own.")
         return
