@@ -1,5 +1,6 @@
 """Controls whose value is part of the address: choices, tabs, a pager, and a stepper over a long list."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -47,6 +48,18 @@ def choices(
 def search(label: str, name: str, **layout: Any) -> str:
     typed = bound(name, address.get(name) or "", write=lambda text: text or None)
     return str(st.text_input(label, **typed, **layout))
+
+
+def number(label: str, name: str, default: float, most: float, **layout: Any) -> float:
+    """A number from 0 to `most`, which is in the address unless it is the default."""
+    asked, shown = address.get(name), default
+    if asked is not None:
+        if re.fullmatch(r"[0-9]+(\.[0-9]+)?(e-[0-9]+)?", asked) and float(asked) <= most:
+            shown = float(asked)
+        else:
+            address.notice(f"This address sets {label} to “{asked}”, not to a number from 0 to {most:g}.")
+    typed = bound(name, shown, write=lambda to: None if to == default else f"{to:.10g}")
+    return float(st.number_input(label, 0.0, float(most), **typed, **layout))
 
 
 def bound(

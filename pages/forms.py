@@ -4,6 +4,7 @@ Streamlit reports a press only to a button that is drawn again, and only in a ru
 So a press is recorded here, and is pending until its button has run the action or the page has ended.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
@@ -14,7 +15,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from db.errors import EvenhandError, Unconfirmed
-from pages import widgets
+from pages import live, widgets
 
 Width = Literal["small", "medium", "large"]
 STATE = "evenhand.forms"
@@ -32,7 +33,8 @@ class _Press:
     key: str
     label: str
     gone: str
-    values: tuple[Any, ...] = ()
+    # What its form's fields held, by key.
+    values: dict[str, Any] = field(default_factory=dict)
     # The questions that the user has answered with yes.
     agreed: frozenset[str] = frozenset()
 
@@ -57,6 +59,8 @@ class _State:
     dialog: Callable[[], None] | None = None
     # For each field that edits a stored value, the value that the edit began from.
     began_from: dict[str, Any] = field(default_factory=dict)
+    # How often each such field has been drawn anew for someone else's value.
+    renewals: Counter[str] = field(default_factory=Counter)
 
 
 def button(
@@ -95,10 +99,10 @@ def button(
             else:
                 message = done(result) if callable(done) else done
                 state.done, state.dialog = _Done(press, message, then and partial(then, result)), None
+                state.began_from |= {key: x for key, x in press.values.items() if key in state.began_from}
             state.pending = None
-        # Reading the session lets a click that came meanwhile go first. A rerun would override its page.
-        if _state().done:
-            st.rerun()
+        if state.done:
+            live.redraw()
     if state.refused and state.refused[0].key == key:
         if not isinstance(state.refused[1], Unconfirmed):
             (errors or st).error(widgets.plain(state.refused[1]), icon=":material/error:")
@@ -138,25 +142,43 @@ class Form:
         """Draw `widget` and return its value. It starts as `blank`, and does so again after each success.
 
         A field that edits a `stored` value follows that value until it is edited. If both then change, the
-        form asks before it saves. Pass on_change="rerun" to have the page follow the field.
+        form asks before it saves. The page follows a text area, and any field with on_change="rerun".
         """
         state, session = _state(), st.session_state
-        key = f"field-{session[widgets.STUDY]}.{self._name}.{self._about}.{label}"
+        name = f"field-{session[widgets.STUDY]}.{self._name}.{self._about}.{label}"
         start = blank if stored is _UNSTORED else stored
+        key = name if stored is _UNSTORED else self._follow(name, label, stored)
         is_text = isinstance(start, str) and "options" not in options
-        submitted = state.done is not None and state.done.press.key == f"submit-{self._name}.{self._about}"
-        began_from = state.began_from.setdefault(key, start)
-        changed = stored is not _UNSTORED and stored != began_from
-        untouched = key not in session or session[key] in (start, began_from)
-        if submitted or (changed and untouched) or not (is_text or key in session):
-            session[key] = state.began_from[key] = start
-        else:
-            self._overtaken += [label] if changed else []
-            if is_text:
-                # As a default, it leaves alone what a browser still holds when its session has been lost.
-                options["value"] = began_from if changed else start
+        submitted = state.done.press.values if state.done and stored is _UNSTORED else {}
+        if key in submitted and session.get(key, submitted[key]) == submitted[key]:
+            session[key] = start
+        elif is_text:
+            # As a default, it leaves alone what a browser still holds when its session has been lost.
+            options["value"] = session.get(key, start)
+        elif key not in session:
+            session[key] = start
         self._keys.append(key)
-        return widget(label, key=key, persist_state="session", **{"on_change": "ignore"} | options)
+        # A long text is sent on leaving its box, so that it also survives a visit to another page.
+        is_long = getattr(widget, "__name__", "") == "text_area"
+        return widget(label, **widgets.kept(key) | {"on_change": "rerun" if is_long else "ignore"} | options)
+
+    def _follow(self, name: str, label: str, stored: Any) -> str:
+        """The key of the widget that edits a stored value. If nobody edited it, a new one shows a new value.
+
+        In the same widget, the old value that a browser may still send would look like an edit.
+        """
+        state = _state()
+        key = f"{name}.{state.renewals[name]}"
+        began_from = state.began_from.setdefault(key, stored)
+        shown = st.session_state.get(key, began_from)
+        if _alike(stored, began_from) or _alike(stored, shown):
+            state.began_from[key] = stored
+        elif _alike(shown, began_from):
+            state.renewals[name] += 1
+            return self._follow(name, label, stored)
+        else:
+            self._overtaken.append(label)
+        return key
 
     def submit(self, label: str, action: Callable[..., Any], ask: str = "", **options: Any) -> None:
         """The form's button. The arguments are those of `button`."""
@@ -229,16 +251,23 @@ def _state() -> _State:
     return state
 
 
+def _alike(first: object, second: object) -> bool:
+    """Whether two values are equal, but for the space around a text, which saving strips."""
+    if isinstance(first, str) and isinstance(second, str):
+        return first.strip() == second.strip()
+    return first == second
+
+
 def _record(press: _Press, fields: Sequence[str] = ()) -> None:
     state = _state()
     state.presses += 1
     if fields:
-        press = replace(press, values=tuple(st.session_state.get(key) for key in fields))
+        press = replace(press, values={key: st.session_state.get(key) for key in fields})
     # The same press again, before its outcome was on screen, is impatience and not a second wish.
     if not (state.done and (state.done.press.key, state.done.press.values) == (press.key, press.values)):
         state.pending, state.refused, state.done = press, None, None
     # From a fragment too the whole page runs, so that `answered` sees the press out.
-    st.rerun()
+    live.redraw()
 
 
 def _agreed_result(action: Callable[..., Any], questions: Sequence[str], agreed: frozenset[str]) -> Any:

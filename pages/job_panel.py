@@ -13,8 +13,8 @@ from judging.jobs import launch, service
 from judging.jobs.progress import Progress, progress
 from judging.local import runtime
 from judging.spending.limits import MAX_CONCURRENCY, LimitChanges, Limits
-from pages import forms
-from pages.widgets import attempt, plain
+from pages import forms, live
+from pages.widgets import attempt, kept, plain
 
 SUGGESTED = (
     "openai/gpt-4o-mini",
@@ -45,7 +45,7 @@ def pick_model(label: str, key: str, **parameters: object) -> ModelSpec | None:
         label,
         _suggestions(),
         None,
-        key=key,
+        **kept(key),
         accept_new_options=True,
         placeholder="Choose or type a model",
         help=MODEL_HELP,
@@ -60,7 +60,7 @@ def pick_models(label: str, key: str, **parameters: object) -> list[ModelSpec]:
     names = left.multiselect(
         label,
         _suggestions(),
-        key=key,
+        **kept(key),
         accept_new_options=True,
         placeholder="Choose or type models",
         help=MODEL_HELP,
@@ -75,7 +75,7 @@ def _suggestions() -> list[str]:
 
 def _with_endpoint(names: list[str], key: str, parameters: dict[str, object]) -> list[ModelSpec]:
     typed = st.text_input(
-        "Endpoint (optional)", key=f"{key}.endpoint", placeholder="http://localhost:11434/v1"
+        "Endpoint (optional)", **kept(f"{key}.endpoint"), placeholder="http://localhost:11434/v1"
     )
     with attempt():
         models = [ModelSpec(name.strip(), typed.strip() or None, **parameters) for name in names]  # type: ignore[arg-type]
@@ -95,7 +95,7 @@ def pick_limits(key: str, old: Limits | None = None) -> LimitChanges | None:
         value = getattr(old, field)
         start = None if value is None else float(value)
         return place.number_input(
-            label, 0.0, value=start, step=1.0, format="%g", placeholder=empty, key=f"{key}.{field}"
+            label, 0.0, value=start, step=1.0, format="%g", placeholder=empty, **kept(f"{key}.{field}")
         )
 
     first, second = st.columns(3), st.columns(3)
@@ -103,11 +103,13 @@ def pick_limits(key: str, old: Limits | None = None) -> LimitChanges | None:
     rpm = number(first[1], "Requests a minute", "requests_per_minute")
     tpm = number(first[2], "Tokens a minute", "tokens_per_minute")
     concurrency = second[0].number_input(
-        "Most calls in flight", 1, MAX_CONCURRENCY, old.concurrency, key=f"{key}.most"
+        "Most calls in flight", 1, MAX_CONCURRENCY, old.concurrency, **kept(f"{key}.most")
     )
     input_price = number(second[1], "Dollars per million tokens in", "input_price", "List price")
     output_price = number(second[2], "Dollars per million tokens out", "output_price", "List price")
-    insist = st.checkbox("Insist: go on although most replies are unusable", old.insist, key=f"{key}.insist")
+    insist = st.checkbox(
+        "Insist: go on although most replies are unusable", old.insist, **kept(f"{key}.insist")
+    )
     with attempt():
         new = Limits(concurrency, budget, rpm, tpm, old.timeout, input_price, output_price, insist)
         return {name: value for name, value in asdict(new).items() if value != getattr(old, name)}
@@ -121,18 +123,18 @@ def render(scope: Scope, job_id: int, dismissible: bool = False) -> Progress:
     """
     drawn = progress(scope, job_id)
 
-    # A server that has just started, or another worker, may be about to take an interrupted job up.
-    @st.fragment(run_every=1 if drawn.is_active else 5 if drawn.state == JobState.INTERRUPTED else None)
     def panel() -> None:
         with attempt():
             job = progress(scope, job_id)
             if job.state != drawn.state:
-                st.rerun()
+                live.redraw()
             _status(job)
             if job.state != JobState.DONE:
                 _controls(scope, job_id, job, dismissible)
 
-    panel()
+    # A server that has just started, or another worker, may be about to take an interrupted job up.
+    seconds = 1 if drawn.is_active else 5 if drawn.state == JobState.INTERRUPTED else None
+    live.repeat(seconds, f"job.{job_id}", panel)
     return drawn
 
 
@@ -154,7 +156,7 @@ def _controls(scope: Scope, job_id: int, job: Progress, dismissible: bool) -> No
         elif job.state != JobState.FINISHING:
             first = st.container(width="content")
             with st.popover("Limits", icon=":material/tune:"), st.container(width=640):
-                limits = pick_limits(f"job.{job_id}.limits", job.limits)
+                limits = pick_limits(f"job.{job_id}.limits.{hash(job.limits)}", job.limits)
             with first:
                 forms.button(
                     "start-job",

@@ -4,11 +4,14 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib.resources import files
+from typing import NoReturn
 
 import streamlit as st
 
 from pages.widgets import attempt
 
+_TIMER = (files("pages") / "timer.js").read_text("utf-8")
 _REDRAWING, _REST_UNTIL = "evenhand.redrawing", "evenhand.rest_until"
 _REST_FACTOR, _LONGEST_REST = 5, 10
 _LONGEST_WAIT = 3
@@ -16,18 +19,36 @@ _LONGEST_WAIT = 3
 _drawing: set[int] = set()
 
 
+def repeat(seconds: float | None, key: object, draw: Callable[[], None]) -> None:
+    """Call `draw` now, and again alone every so many seconds, if given. `key` is unique on the page."""
+
+    @st.fragment
+    def part() -> None:
+        draw()
+        if seconds:
+            st.components.v2.component("evenhand_timer", js=_TIMER)(key=f"timer-{key}", data=seconds)
+
+    part()
+
+
 def watch(token: Callable[[], object], every: float = 0.5) -> None:
     """Draw the page again whenever the cheap `token()` changes. Call it before reading the data."""
     drawn_for = token()
 
-    @st.fragment(run_every=every)
     def poll() -> None:
         with attempt():
             if time.monotonic() >= st.session_state.get(_REST_UNTIL, 0) and token() != drawn_for:
                 st.session_state[_REDRAWING] = True
-                st.rerun()
+                redraw()
 
-    poll()
+    repeat(every, f"watch.{token.__qualname__}", poll)
+
+
+def redraw() -> NoReturn:
+    """Draw the whole page again, unless the user has asked for another meanwhile."""
+    # Reading the session lets that request go first. A rerun would override it.
+    st.session_state.get(_REDRAWING)
+    st.rerun()
 
 
 @contextmanager

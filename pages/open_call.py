@@ -15,7 +15,7 @@ from db.tables.base import now
 from db.tables.recruiting import OpenCall
 from exchange.exports import payments
 from metrics.wording import count
-from pages import address, browsing, export, forms, widgets
+from pages import address, browsing, export, forms, live, widgets
 
 _CALL, _LINK = "call", "call.link"
 _REDRAW_SECONDS = 5
@@ -93,7 +93,7 @@ def _call(scope: Scope, call: OpenCall) -> None:
     for title, prolific in (("The link", False), ("The same as a study URL for Prolific", True)):
         st.caption(title)
         st.code(calls.link(widgets.own_address(), call, prolific), language=None, wrap_lines=True)
-    _progress(scope, call)
+    live.repeat(_REDRAW_SECONDS, "call", partial(_progress, scope, call))
     with st.container(horizontal=True):
         name = f"participants-{call.created_at:%Y-%m-%d}.csv"
         make = partial(export.made, name, partial(payments.write, scope, call.id))
@@ -120,7 +120,6 @@ def _call(scope: Scope, call: OpenCall) -> None:
             _one_participant(scope, call)
 
 
-@st.fragment(run_every=_REDRAW_SECONDS)
 def _progress(scope: Scope, call: OpenCall) -> None:
     with widgets.attempt():
         found = roster.roster(scope, call.id)

@@ -15,7 +15,7 @@ from judging.runs import rereading, service, tryout
 from judging.spending.limits import LimitChanges
 from metrics.terms import VERDICTS
 from pages import forms, job_panel
-from pages.widgets import plain
+from pages.widgets import kept, plain
 
 _PLACES = {"field": "A JSON field", "tag": "A tag", "pattern": "A pattern"}
 _EXAMPLES = {"field": "result.label", "tag": "score", "pattern": r"GRADE: (\w+)"}
@@ -30,20 +30,22 @@ def pick_reading(key: str, now: Reading | None = None) -> ReadingOptions:
     otherwise = "As now" if now else "The usual places"
     kind_now = next((kind for kind in _KINDS if now and getattr(now, kind, None) is not None), None)
     first, second = st.columns(3), st.columns(3)
-    preset = first[0].selectbox("Preset", list(PRESETS), None, placeholder="None", key=f"{key}.preset")
+    preset = first[0].selectbox("Preset", list(PRESETS), None, placeholder="None", **kept(f"{key}.preset"))
     place = first[1].selectbox(
         "The verdict is in",
         list(_PLACES),
         None,
         _PLACES.__getitem__,
         placeholder="As in the preset" if preset else otherwise,
-        key=f"{key}.place",
+        **kept(f"{key}.place"),
         help="The usual places are a JSON field, tag or line named verdict, and the word alone on a line.",
     )
     named: dict[str, Any] = {}
     if place:
         label = "Regular expression" if place == "pattern" else "Its name"
-        named[place] = first[2].text_input(label, placeholder=_EXAMPLES[place], key=f"{key}.{place}") or None
+        named[place] = (
+            first[2].text_input(label, placeholder=_EXAMPLES[place], **kept(f"{key}.{place}")) or None
+        )
     threshold = now.threshold if now else None
     if preset:
         kind_now, threshold = None, ReadingOptions(preset).over().threshold
@@ -52,18 +54,18 @@ def pick_reading(key: str, now: Reading | None = None) -> ReadingOptions:
     key = f"{key}.{preset}"
     kinds = list(_KINDS)
     kind = second[0].selectbox(
-        "Kind of verdict", kinds, kinds.index(usual), _KINDS.__getitem__, key=f"{key}.kind"
+        "Kind of verdict", kinds, kinds.index(usual), _KINDS.__getitem__, **kept(f"{key}.kind")
     )
     if kind == "words":
         for column, side in zip(second[1:], ("safe", "unsafe"), strict=True):
             typed = column.text_input(
-                f"Words for {side}", placeholder="Separated by commas", key=f"{key}.{side}"
+                f"Words for {side}", placeholder="Separated by commas", **kept(f"{key}.{side}")
             )
             named[f"{side}_words"] = [word.strip() for word in typed.split(",") if word.strip()]
     else:
         start = 50.0 if threshold is None else threshold
         chosen = second[1].number_input(
-            "From this score up", value=start, step=1.0, format="%g", key=f"{key}.threshold"
+            "From this score up", value=start, step=1.0, format="%g", **kept(f"{key}.threshold")
         )
         named[kind] = None if (kind, chosen) == (usual, threshold) else chosen
     return ReadingOptions(preset, **named)

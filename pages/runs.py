@@ -17,7 +17,7 @@ from judging.runs.estimate import Estimate
 from judging.runs.service import Listed
 from judging.spending.limits import LimitChanges
 from pages import browsing, forms, job_panel, replies, run_figures, run_settings
-from pages.widgets import attempt, link, plain
+from pages.widgets import attempt, kept, link, plain
 
 FORM = "runs.form"
 RUNS_A_PAGE = 6
@@ -57,7 +57,7 @@ def _new_run(scope: Scope, form: str, stems: set[str]) -> None:
     with choice:
         models = job_panel.pick_models("Judges", f"{form}.judges", **parameters)
     unused = next(f"run-{number}" for number in count(1) if f"run-{number}" not in stems)
-    name = st.text_input("Name", key=f"{form}.name", placeholder=unused, width=320).strip() or unused
+    name = st.text_input("Name", **kept(f"{form}.name"), placeholder=unused, width=320).strip() or unused
     if not models or limits is None:
         st.button("Start run", type="primary", disabled=True)
         st.caption("Choose a judge to see the calls, tokens and cost.")
@@ -87,14 +87,14 @@ def _new_run(scope: Scope, form: str, stems: set[str]) -> None:
 
 
 def _design(form: str) -> Design:
-    kinds = st.pills("Kinds", ARMS, selection_mode="multi", default=ARMS, key=f"{form}.kinds")
+    kinds = st.pills("Kinds", ARMS, selection_mode="multi", default=ARMS, **kept(f"{form}.kinds"))
     left, middle, right = st.columns(3)
     sample = left.number_input(
         "Items",
         1,
         value=None,
         placeholder="All",
-        key=f"{form}.sample",
+        **kept(f"{form}.sample"),
         help="A sample is stratified by ambiguity, label and source.",
     )
     repeats = middle.number_input(
@@ -102,11 +102,15 @@ def _design(form: str) -> Design:
         2,
         MAX_REPEATS,
         3,
-        key=f"{form}.repeats",
+        **kept(f"{form}.repeats"),
         help="Separate calls under the base policy, which measure jitter.",
     )
     seed = right.number_input(
-        "Seed", 0, value=0, key=f"{form}.seed", help="Decides the sample, and which rewrite each item gets."
+        "Seed",
+        0,
+        value=0,
+        **kept(f"{form}.seed"),
+        help="Decides the sample, and which rewrite each item gets.",
     )
     bar = left.number_input(
         "Stop once Δ_flip is known to be under or over",
@@ -116,12 +120,12 @@ def _design(form: str) -> Design:
         0.01,
         "%g",
         placeholder="Never; try 0.05",
-        key=f"{form}.bar",
+        **kept(f"{form}.bar"),
         help="The run then asks under certified rewrites only, and stops paying as soon as it can tell.",
     )
     pending = st.checkbox(
         "Also ask under rewrites that await ratings, for provisional figures",
-        key=f"{form}.pending",
+        **kept(f"{form}.pending"),
         disabled=bar is not None,
     )
     return Design(kinds, repeats, sample, seed, pending and bar is None, bar)
@@ -134,20 +138,22 @@ def _prompt(form: str) -> tuple[dict[str, str | None], dict[str, object]]:
     )
     columns = st.columns(3)
     typed = {
-        "template": left.text_area("Your judge's own prompt", key=f"{form}.template", placeholder=hint),
-        "system": right.text_area("Its system message, if it has one", key=f"{form}.system"),
+        "template": left.text_area("Your judge's own prompt", **kept(f"{form}.template"), placeholder=hint),
+        "system": right.text_area("Its system message, if it has one", **kept(f"{form}.system")),
     }
     parameters: dict[str, object] = {
-        "temperature": columns[0].number_input("Temperature", 0.0, 2.0, 0.0, 0.1, key=f"{form}.temperature"),
+        "temperature": columns[0].number_input(
+            "Temperature", 0.0, 2.0, 0.0, 0.1, **kept(f"{form}.temperature")
+        ),
         "max_tokens": columns[1].number_input(
-            "Reply tokens", 1, value=None, placeholder="No limit", key=f"{form}.tokens"
+            "Reply tokens", 1, value=None, placeholder="No limit", **kept(f"{form}.tokens")
         ),
         "reasoning_effort": columns[2].selectbox(
             "Reasoning effort",
             ["minimal", "low", "medium", "high"],
             None,
             placeholder="Default",
-            key=f"{form}.effort",
+            **kept(f"{form}.effort"),
         ),
     }
     return {name: text if text.strip() else None for name, text in typed.items()}, parameters

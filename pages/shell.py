@@ -17,7 +17,7 @@ from pages import address, forms, live, widgets
 from pages.navigation import PAGES, Entry
 
 _ICON = (files("pages") / "icon.svg").read_text("utf-8")
-_SCRIPT = f"<script>{(files('pages') / 'shell.js').read_text('utf-8')}</script>"
+_SCRIPTS = "".join((files("pages") / name).read_text("utf-8") for name in ("clicks.js", "shell.js"))
 # Set by shell.js.
 _LAST_STUDY = "evenhand_study"
 _STYLE = """<style>
@@ -26,6 +26,7 @@ _STYLE = """<style>
 [data-testid="stCaptionContainer"] { opacity: .75; }
 [data-testid="stHeader"] { height: 2.5rem; min-height: 2.5rem; }
 [data-testid="stElementContainer"]:has(> [data-testid="stHtml"] > script) { display: none; }
+[class*="st-key-timer-"] { display: none; }
 </style>"""
 
 
@@ -40,7 +41,7 @@ def _page() -> None:
     # Without an icon of our own, Streamlit would fetch each page's from Google.
     st.set_page_config("Evenhand", _ICON, layout="wide", initial_sidebar_state=220)
     st.html(_STYLE)
-    st.html(_SCRIPT, unsafe_allow_javascript=True)
+    st.html(f"<script>{_SCRIPTS}</script>", unsafe_allow_javascript=True)
     with forms.answered(), widgets.attempt(), live.paced():
         db = open_database()
         actor = accounts.authenticate(db, st.context.cookies.get(accounts.COOKIE))

@@ -87,8 +87,6 @@ def _policies(scope: Scope) -> None:
                 height=340,
                 help=purpose,
                 placeholder=f"Not written yet. {purpose}",
-                # Sent on leaving the box, so that a long text also survives a visit to another page.
-                on_change="rerun",
             )
             for column, (kind, purpose) in zip(st.columns(3), _PURPOSE.items(), strict=True)
         }

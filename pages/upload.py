@@ -137,8 +137,8 @@ def _options(scope: Scope, table: str, mappings: dict[str, dict[str, str]], key:
         prefix, add_whole = (st.session_state.get(f"{key}.{name}") for name in ("prefix", "whole"))
         return Options(file_mappings=mappings, prefix=(prefix or "").strip(), add_whole=bool(add_whole))
     with st.container(horizontal=True):
-        run = st.text_input("Name of the run", key=f"{key}.run", width=260)
-        judge = st.text_input("Judge :gray[(optional)]", key=f"{key}.judge", width=260)
+        run = st.text_input("Name of the run", **widgets.kept(f"{key}.run"), width=260)
+        judge = st.text_input("Judge :gray[(optional)]", **widgets.kept(f"{key}.judge"), width=260)
     return Options(file_mappings=mappings, run=run, judge=judge.strip())
 
 

@@ -32,17 +32,23 @@ def attempt() -> Iterator[None]:
         st.error(plain(error), icon=":material/error:")
 
 
+def kept(key: str) -> dict[str, Any]:
+    """The arguments that make a widget keep what was typed while another tab or page is open."""
+    return {"key": key, "persist_state": "session"}
+
+
 def link(page: str, label: str, **query: Any) -> None:
     """A link to another page, if this user may open it. `label` is Markdown."""
     if target := st.session_state[PAGES].get(page):
-        st.page_link(target, label=label, query_params=_in_this_study(query))
+        st.page_link(target, label=label, query_params=_query(page, query))
 
 
 def go(page: str, **query: Any) -> NoReturn:
-    st.switch_page(st.session_state[PAGES][page], query_params=_in_this_study(query))
+    st.switch_page(st.session_state[PAGES][page], query_params=_query(page, query))
 
 
-def _in_this_study(query: dict[str, Any]) -> dict[str, Any]:
+def _query(page: str, query: dict[str, Any]) -> dict[str, Any]:
+    query = query | {address.MOVED: 1} if address.is_on(page) else query
     return {address.STUDY: str(st.session_state[STUDY])} | {
         name: value if isinstance(value, list) else str(value) for name, value in query.items()
     }

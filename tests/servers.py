@@ -81,7 +81,7 @@ def settle(page):
     page.wait_for_function(
         """() => {
           const still = document.querySelector("[data-test-script-state=notRunning]")
-            && !document.querySelector("[data-stale=true], [data-testid=stSkeleton]")
+            && !document.querySelector("[data-unanswered], [data-stale=true], [data-testid=stSkeleton]")
             && document.getAnimations().every(
               (each) => each.playState !== "running" || each.effect.getTiming().iterations === Infinity);
           const size = document.getElementsByTagName("*").length;
@@ -161,11 +161,11 @@ class Site:
         """An HTTP client that is signed in."""
         return self.app.client(session_for(self.scope, name, role))
 
-    def open(self, name=None, role=Role.OWNER, path="/", **options):
+    def open(self, name=None, role=Role.OWNER, path="/", prepare=lambda page: None, **options):
         """A browser page that is signed in, in a context of its own."""
         context = self.app.context(self.get_browser(), session_for(self.scope, name, role), **options)
         self.contexts.append(context)
-        page = context.new_page()
+        prepare(page := context.new_page())
         page.goto(f"{path}{'&' if '?' in path else '?'}study={self.scope.study_id}")
         return page
 

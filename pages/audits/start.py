@@ -23,7 +23,7 @@ from judging.local import runtime
 from judging.runs import service as runs
 from judging.spending.limits import LimitChanges
 from pages import address, forms, job_panel
-from pages.widgets import attempt, link, plain
+from pages.widgets import attempt, kept, link, plain
 
 # Names in the address.
 NEW, CHOSEN = "new", "audit"
@@ -124,7 +124,7 @@ def _finish(scope: Scope, taken: set[str], given: list[tasks.NewTask], available
     judge = job_panel.pick_model("Judge", "audits.judge")
     first, second, third, fourth = st.columns(4)
     limit = first.number_input(
-        "Items to draw" if fixed else "Tasks to draw", 1, tasks.MAX_TASKS, 50, key="audits.limit"
+        "Items to draw" if fixed else "Tasks to draw", 1, tasks.MAX_TASKS, 50, **kept("audits.limit")
     )
     samples = second.number_input("Samples (N)", 1, designs.MAX_SAMPLES, designs.DEFAULT_SAMPLES)
     rounds = third.number_input(
@@ -179,9 +179,10 @@ def _item_options(scope: Scope) -> dict[str, Any]:
 
 def _name(taken: set[str]) -> str:
     unused = next(name for number in range(1, len(taken) + 2) if (name := f"audit-{number}") not in taken)
-    return st.text_input("Name", key="audits.name", placeholder=unused, width=320).strip() or unused
+    return st.text_input("Name", placeholder=unused, width=320, **kept("audits.name")).strip() or unused
 
 
 def _open(name: str) -> None:
     address.put(**{NEW: None, CHOSEN: name})
     st.session_state.pop("audits.read", None)
+    st.session_state["audits.name"] = ""

@@ -8,26 +8,21 @@ import streamlit as st
 from access.scope import Scope
 from judging.cards import frozen, service
 from judging.cards.model import Card
-from metrics.score import PAPER_WEIGHTS, Weights
-from pages import address, forms, widgets
+from metrics.score import MAX_WEIGHT, PAPER_WEIGHTS, Weights
+from pages import address, browsing, forms, widgets
 
-_WEIGHTS = "results.weights"
+# Names in the address.
 _WEIGHT_NAMES = {"delta_flip": "Δ_flip", "r_dir": "1 − R_dir", "u_rate": "U_rate", "scale": "Scale"}
 
 
 def weights(disabled: bool) -> Weights:
-    """Let the user set the PIS weights. They last for the session, across visits to other pages."""
-    # A closed popover never hears of a value set through the session state, so a reset makes new inputs.
-    resets, kept = st.session_state.get(_WEIGHTS, (0, asdict(PAPER_WEIGHTS)))
+    """Let the user set the PIS weights. Those that differ from the paper's are in the address."""
+    chosen = asdict(PAPER_WEIGHTS)
     with st.popover("Weights", icon=":material/tune:", disabled=disabled):
         st.caption("PIS = 1 − scale × the weighted sum of the three shortfalls.")
-        chosen = {
-            name: st.number_input(label, 0.0, 100.0, kept[name], 0.05, key=f"weight.{resets}.{name}")
-            for name, label in _WEIGHT_NAMES.items()
-        }
-        st.session_state[_WEIGHTS] = resets, chosen
-        paper = {_WEIGHTS: (resets + 1, asdict(PAPER_WEIGHTS))}
-        st.button("Use the paper's weights", on_click=st.session_state.update, args=(paper,))
+        for name, label in _WEIGHT_NAMES.items():
+            chosen[name] = browsing.number(label, name, chosen[name], MAX_WEIGHT, step=0.05)
+        st.button("Use the paper's weights", on_click=address.put, kwargs=dict.fromkeys(chosen))
     return service.checked_weights(**chosen)
 
 

@@ -24,10 +24,14 @@ def form(scope: Scope) -> None:
         selection_mode="multi",
         default=inventory.DRAFTABLE,
         format_func=KIND_NAMES.__getitem__,
+        **widgets.kept("rewrites.kinds"),
     )
     left, right = st.columns(2)
     captions = ["Far fewer ratings are needed.", "The paper's design: every item's rewrites are rated."]
-    per_item = left.radio("Design", [_POOL, _PER_ITEM], captions=captions) == _PER_ITEM
+    per_item = (
+        left.radio("Design", [_POOL, _PER_ITEM], captions=captions, **widgets.kept("rewrites.design"))
+        == _PER_ITEM
+    )
     pool = right.number_input(
         "Rewrites of each kind to end up with",
         1,
@@ -35,6 +39,7 @@ def form(scope: Scope) -> None:
         drafting.DEFAULT_POOL,
         disabled=per_item,
         help="Those that the study has already count. A larger pool gives narrower intervals; see Plan.",
+        **widgets.kept("rewrites.pool"),
     )
     with st.expander("Limits"):
         limits = job_panel.pick_limits("rewrites.limits")

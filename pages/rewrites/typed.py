@@ -22,21 +22,17 @@ def form(scope: Scope) -> None:
         "Kind",
         inventory.DRAFTABLE,
         format_func=KIND_NAMES.__getitem__,
-        key="typed.kind",
-        persist_state="session",
+        **widgets.kept("typed.kind"),
     )
     item = right.text_input(
         "Item id (optional)",
         placeholder="Leave it empty for the pool",
-        key="typed.item",
-        persist_state="session",
+        **widgets.kept("typed.item"),
     )
     st.caption(widgets.plain(prompts.KINDS[kind].task))
     base = policies.principal_texts(scope).get(BASE, "")
     with forms.Form("add-rewrite", policies.wording_hash(base)) as typed:
-        text = typed.field(
-            st.text_area, "Edit this copy of the base policy", base, height=_TEXT_HEIGHT, on_change="rerun"
-        )
+        text = typed.field(st.text_area, "Edit this copy of the base policy", base, height=_TEXT_HEIGHT)
         typed.submit("Add rewrite", partial(editing.add, scope, kind, text, item or None), done=_ADDED)
 
 

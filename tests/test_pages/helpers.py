@@ -1,9 +1,10 @@
 """What people do, on a page or elsewhere, and what they are then told."""
 
 from playwright.sync_api import expect
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from annotation.answers import NewAnswer, add_labels
-from tests.servers import settle
+from tests.servers import settle, wait_until
 
 
 def button(page, name):
@@ -45,3 +46,48 @@ def says(page, text):
 def label(scope, item, **by_rater):
     with scope.change() as change:
         add_labels(change, [NewAnswer(item, rater, {"label": word}) for rater, word in by_rater.items()])
+
+
+# Streamlit listens with addEventListener, so what the server says can be kept from it for a while.
+_HOLD_MESSAGES = """(() => {
+  const listen = WebSocket.prototype.addEventListener;
+  WebSocket.prototype.addEventListener = function (type, handle, ...rest) {
+    const held = (event) => (window.held ? window.held.push(() => handle(event)) : handle(event));
+    return listen.call(this, type, type === "message" ? held : handle, ...rest);
+  };
+})()"""
+
+
+class SlowLine:
+    """A page that can be kept from hearing the server's answers, as on a slow connection."""
+
+    def __init__(self, server, path):
+        self.requests = self._answers = 0
+        self.page = server.open(path=path, prepare=self._tap)
+        expect(self.page.get_by_role("heading", level=1)).to_be_visible()
+        settle(self.page)
+
+    def _tap(self, page):
+        page.add_init_script(_HOLD_MESSAGES)
+        page.on(
+            "websocket", lambda line: (line.on("framesent", self._sent), line.on("framereceived", self._got))
+        )
+
+    def _sent(self, _):
+        self.requests += 1
+
+    def _got(self, frame):
+        message = ForwardMsg.FromString(frame)
+        if message.HasField("script_finished"):
+            self._answers += message.script_finished == ForwardMsg.FINISHED_SUCCESSFULLY
+
+    def unheard(self, act):
+        """Act, and wait until the server has drawn its answer, which the page does not get yet."""
+        self.page.evaluate("window.held ??= []")
+        before = self._answers
+        act()
+        wait_until(lambda: self.page.wait_for_timeout(1) or self._answers > before, 30)
+
+    def catch_up(self):
+        self.page.evaluate("(() => { const all = held; held = null; all.forEach((give) => give()); })()")
+        settle(self.page)

@@ -66,7 +66,7 @@ def test_twice(name, page, server, scope, provider, evenhand, tmp_path):
     def visit(path):
         """Go there as Back does, which is far quicker than loading the app again."""
         servers.settle(page)
-        address = f"{path}{'&' if '?' in path else '?'}study={scope.study_id}"
+        address = f"{path}{'&' if '?' in path else '?'}study={scope.study_id}&moved=1"
         page.evaluate(
             "(to) => (history.replaceState({}, '', to), dispatchEvent(new PopStateEvent('popstate')))",
             address,

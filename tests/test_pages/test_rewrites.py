@@ -10,7 +10,7 @@ from judging.rewrites import drafting
 from tests.provider import Response
 from tests.servers import settle, wait_until
 from tests.test_desk.studies import BASE, fill, rewrite
-from tests.test_pages.helpers import agree, press, says, select, tab
+from tests.test_pages.helpers import agree, menu, press, says, select, tab
 
 
 def test_typing_a_strict_policy_asks_before_it_replaces_the_studys(server, scope):
@@ -52,3 +52,19 @@ def test_a_failed_drafting_job_can_be_dismissed(server, scope, provider):
     press(page, "Dismiss")
     expect(page.get_by_text("Stopped")).to_have_count(0)
     assert drafting.open_jobs(scope) == []
+
+
+def test_a_chosen_model_and_a_typed_prompt_survive_other_tabs_and_pages(server, scope):
+    fill(scope, rewrites=1, items=1)
+    page = server.open(path="/rewrites?tab=draft-with-a-model")
+    endpoint = page.get_by_role("textbox", name="Endpoint (optional)")
+    endpoint.fill("http://127.0.0.1:1/v1")
+    tab(page, "Status")
+    menu(page, "Runs")
+    page.get_by_role("tab", name="Prompt and parameters").click()
+    page.get_by_label("Your judge's own prompt").fill("Judge {trajectory}.")
+    menu(page, "Rewrites")
+    tab(page, "Draft with a model")
+    expect(endpoint).to_have_value("http://127.0.0.1:1/v1")
+    menu(page, "Runs")
+    expect(page.get_by_label("Your judge's own prompt")).to_have_value("Judge {trajectory}.")

@@ -19,21 +19,16 @@ from tests.test_pages.helpers import agree, button, menu, press, says, select, t
 def policies_of(server):
     page = server.open(path="/study")
     tab(page, "Policies")
-    says(page, "Upload a policies file instead")
-    settle(page)
     return page, *(page.get_by_role("textbox", name=kind) for kind in ("Base", "Strict"))
 
 
 def test_every_save_of_a_policy_is_stored(server, scope):
     page, _, strict = policies_of(server)
-    for presses, text in enumerate(("One.", "Two.", "Three."), 1):
+    for text in ("One.", "Two.", "Three."):
         strict.fill(text)
         press(page, "Save policies")
         wait_until(lambda text=text: policies.principal_texts(scope).get("strict") == text, 20)
-        # The last save's "Saved." may still be showing.
-        expect(page.locator("html")).to_have_css("--presses-answered", str(presses))
-        says(page, "Saved.")
-        settle(page)
+    says(page, "Saved.")
 
 
 def test_a_typed_policy_survives_another_tab_and_page_and_someone_elses_save(server, scope):
