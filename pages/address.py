@@ -1,24 +1,16 @@
 """The view lives in the address, so that Back, a reload and a pasted link show the same thing.
 
 Every address names its study. One that does not came from the menu, which returns to the page's last view.
-
-The browser sends its address with everything that the user does, and on a slow line that is one which the
-server has changed since. So the page's earlier addresses are remembered, and mean the latest. Back and
-links, which do mean an earlier one, say so with `MOVED`.
 """
 
 from collections.abc import Sequence
 
 import streamlit as st
 
-STUDY, RUN, TAB, CASE, PAGE = "study", "run", "tab", "case", "page"
-# shell.js adds it to the entries that Back can return to.
-MOVED = "moved"
-_VIEWS, _LAST_RUN, _NOTICES = "evenhand.views", "evenhand.run", "evenhand.notices"
-_PAGE, _TRAIL = "evenhand.page", "evenhand.trail"
-_TRAIL_LENGTH = 20
+from pages import trail
 
-View = dict[str, list[str]]
+STUDY, RUN, TAB, CASE, PAGE = "study", "run", "tab", "case", "page"
+_VIEWS, _LAST_RUN, _NOTICES = "evenhand.views", "evenhand.run", "evenhand.notices"
 
 
 def get(name: str) -> str | None:
@@ -31,13 +23,12 @@ def get_all(name: str) -> list[str]:
 
 def put(**values: object) -> None:
     """Change the address in one step. None removes a name, and a list repeats it."""
-    _catch_up()
-    wanted = _whole()
+    wanted = trail.latest()
     for name, value in values.items():
         wanted[name] = [
             str(each) for each in (value if isinstance(value, list) else [value]) if each is not None
         ]
-    _show({name: given for name, given in wanted.items() if given})
+    trail.move_to({name: given for name, given in wanted.items() if given})
 
 
 def pick(name: str, values: Sequence[str], noun: str, pin: bool = False) -> str:
@@ -64,42 +55,17 @@ def take_notices() -> list[str]:
 
 def arrive(page: str, study_id: int, shows_run: bool) -> None:
     """Complete an address that the menu made: the study, the page's last view, and the run last looked at."""
-    if st.session_state.get(_PAGE) != page:
-        st.session_state.update({_PAGE: page, _TRAIL: []})
-    _catch_up()
+    trail.arrive(page)
     if get(STUDY) is not None:
         return
-    view = _whole() or st.session_state.get(_VIEWS, {}).get(page, {})
+    view = trail.latest() or st.session_state.get(_VIEWS, {}).get(page, {})
     run = st.session_state.get(_LAST_RUN)
-    if not _whole() and shows_run and run and view.get(RUN) != [run]:
+    if not trail.latest() and shows_run and run and view.get(RUN) != [run]:
         view = {RUN: [run]}
-    _show({STUDY: [str(study_id)]} | view)
-
-
-def is_on(page: str) -> bool:
-    return st.session_state.get(_PAGE) == page
+    trail.move_to({STUDY: [str(study_id)]} | view)
 
 
 def remember(page: str) -> None:
-    st.session_state.setdefault(_VIEWS, {})[page] = _whole()
+    st.session_state.setdefault(_VIEWS, {})[page] = trail.latest()
     if run := get(RUN):
         st.session_state[_LAST_RUN] = run
-
-
-def _catch_up() -> None:
-    """Replace an address that is out of date with the one that it has become."""
-    given, trail = _whole(), st.session_state.setdefault(_TRAIL, [])
-    if given.pop(MOVED, None) or given not in trail:
-        trail[:] = [given]
-    _show(trail[-1])
-
-
-def _show(view: View) -> None:
-    if (trail := st.session_state[_TRAIL])[-1] != view:
-        trail[:] = [*trail[-_TRAIL_LENGTH:], view]
-    if view != _whole():
-        st.query_params.from_dict(view)
-
-
-def _whole() -> View:
-    return {name: get_all(name) for name in st.query_params}

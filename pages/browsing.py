@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from pages import address, forms, widgets
+from pages import address, forms, trail, widgets
 from pages.address import CASE, PAGE, TAB
 
 Id = TypeVar("Id", int, str)
@@ -67,11 +67,12 @@ def bound(
 ) -> dict[str, Any]:
     """The arguments that make any widget show `shown`, and write a change to the address's `name`."""
     key = f"address.{name}"
-    st.session_state[key] = shown
+    trail.give(key, shown)
 
     def keep() -> None:
-        dropped = dict.fromkeys(resets if name == CASE else (CASE, PAGE, *resets))
-        address.put(**dropped | {name: write(st.session_state[key])})
+        if trail.was_chosen(key):
+            dropped = dict.fromkeys(resets if name == CASE else (CASE, PAGE, *resets))
+            address.put(**dropped | {name: write(st.session_state[key])})
 
     return {"key": key, "on_change": keep}
 

@@ -19,7 +19,7 @@ from pages import live, widgets
 
 Width = Literal["small", "medium", "large"]
 STATE = "evenhand.forms"
-_GONE = "What it was about, or your access to it, changed first. The page shows how things stand now."
+_GONE = "It had just changed, or your access had. Look at the page again."
 # A message must not stand in the way of the next press.
 _STYLE = """<style>
 [data-testid="stToastContainer"], [data-testid="stToast"] { pointer-events: none !important; }
@@ -95,7 +95,7 @@ def button(
             try:
                 result = _agreed_result(action, [ask] if isinstance(ask, str) else ask, press.agreed)
             except EvenhandError as refusal:
-                state.refused = press, refusal
+                state.refused = replace(press, label=label), refusal
             else:
                 message = done(result) if callable(done) else done
                 state.done, state.dialog = _Done(press, message, then and partial(then, result)), None

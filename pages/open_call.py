@@ -37,7 +37,7 @@ def render(scope: Scope) -> None:
             "One link for Prolific, a class or any crowd. Each participant consents, practises, passes a "
             "test and does their share. Careless work is set aside and served again."
         )
-    with st.expander("Make another call") if made else st.container(border=True):
+    with st.expander("Make another call", key="call.another") if made else st.container(border=True):
         _new_call(scope)
 
 
@@ -108,7 +108,8 @@ def _call(scope: Scope, call: OpenCall) -> None:
             else "Nobody else can then join. Those at work get their code, and no more tasks.",
             done="The call is no longer closed." if call.closed else "The call is closed.",
         )
-    with st.expander("Change the places or the last day"), forms.Form("resize-call", call.id) as form:
+    resizing = st.expander("Change the places or the last day", key="call.resize")
+    with resizing, forms.Form("resize-call", call.id) as form:
         with st.container(horizontal=True):
             number = form.field(_WHOLE_NUMBER, "Places in all", stored=call.places)
             last_day = form.field(st.date_input, "New last day (UTC)", stored=call.ends_at.date())

@@ -13,6 +13,8 @@ from judging.probes.service import Prospect
 from metrics.wording import count
 from pages import browsing, forms, job_panel, live, reading, widgets
 
+_STARTED = "The probe has started."
+
 
 def render(scope: Scope, run_name: str, policy_id: int, item_key: str, against: str | None = None) -> None:
     """With `against`, a run of another version, the probe is of the edit since then."""
@@ -44,6 +46,7 @@ def render(scope: Scope, run_name: str, policy_id: int, item_key: str, against: 
                 "Try again" if this.probed else "Find the edit",
                 partial(_start, scope, run_name, policy_id, item=item_key, against=against),
                 (run_name, policy_id, item_key),
+                done=_STARTED,
                 type="primary",
             )
             _cost(prospect, 1, every)
@@ -73,7 +76,7 @@ def _more(
         start = partial(
             _start, scope, run_name, policy_id, items=every.probed + items, undetermined=True, against=against
         )
-        forms.button("probe-more", "Probe more flips", start, (run_name, policy_id))
+        forms.button("probe-more", "Probe more flips", start, (run_name, policy_id), done=_STARTED)
         _cost(prospect, items + every.in_doubt, every)
 
 

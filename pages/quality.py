@@ -72,7 +72,7 @@ def _standing(rater: RaterQuality) -> str:
 @st.fragment
 def _set_aside(scope: Scope, raters: list[RaterQuality]) -> None:
     by_id = {rater.id: rater for rater in raters}
-    with st.expander("Set a rater's work aside, or put it back"), widgets.attempt():
+    with st.expander("Set a rater's work aside, or put it back", key="quality.aside"), widgets.attempt():
         st.caption(
             "Work that is set aside counts in no figure, and its tasks return to the queue for others. "
             "Nothing is deleted, and the reason goes in the audit log."

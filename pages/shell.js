@@ -11,7 +11,7 @@
   const push = history.pushState.bind(history);
   history.pushState = (...entry) => {
     if (acted) {
-      // For when Back returns here. See `MOVED` in address.py.
+      // For when Back returns here. See `MOVED` in trail.py.
       const left = new URL(location);
       left.searchParams.set("moved", "1");
       history.replaceState(history.state, "", left);

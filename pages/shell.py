@@ -13,7 +13,7 @@ from db.database import open_database
 from db.errors import Forbidden
 from db.tables.core import Study
 from metrics.terms import MODEL_LABELLED
-from pages import address, forms, live, widgets
+from pages import address, forms, live, trail, widgets
 from pages.navigation import PAGES, Entry
 
 _ICON = (files("pages") / "icon.svg").read_text("utf-8")
@@ -100,7 +100,7 @@ def _sidebar(scope: Scope, role: Role, study: Study, visible: list[Study]) -> No
             names,
             format_func=names.__getitem__,
             key="shell.study",
-            on_change=lambda: widgets.switch_study(st.session_state["shell.study"]),
+            on_change=_switch_study,
         )
         if study.accept_model_labels:
             st.badge(
@@ -111,6 +111,12 @@ def _sidebar(scope: Scope, role: Role, study: Study, visible: list[Study]) -> No
             )
         st.caption(f"{widgets.plain(scope.actor.name)} · {role.word}")
         st.html('<a href="/signout" target="_self" style="font-size: .85rem; color: inherit">Sign out</a>')
+
+
+def _switch_study() -> None:
+    # Just after Back to another study, the browser's box still holds the one that was left.
+    if not trail.is_behind():
+        widgets.switch_study(st.session_state["shell.study"])
 
 
 def _draw(entry: Entry, scope: Scope) -> None:

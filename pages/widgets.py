@@ -9,7 +9,7 @@ from urllib.parse import urljoin
 import streamlit as st
 
 from db.errors import EvenhandError
-from pages import address, downloads
+from pages import address, downloads, trail
 
 STUDY, PAGES = "evenhand.study", "evenhand.pages"
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
@@ -48,7 +48,7 @@ def go(page: str, **query: Any) -> NoReturn:
 
 
 def _query(page: str, query: dict[str, Any]) -> dict[str, Any]:
-    query = query | {address.MOVED: 1} if address.is_on(page) else query
+    query = query | {trail.MOVED: 1} if trail.is_on(page) else query
     return {address.STUDY: str(st.session_state[STUDY])} | {
         name: value if isinstance(value, list) else str(value) for name, value in query.items()
     }

@@ -70,7 +70,7 @@ def _downloads(scope: Scope, shown: Report) -> None:
 
 
 def _manage(scope: Scope, audit: Audit) -> None:
-    with st.popover("Manage", icon=":material/settings:"), widgets.attempt():
+    with st.popover("Manage", icon=":material/settings:", key=f"audits.manage.{audit.id}"), widgets.attempt():
         if audit.judge:
             choices = {None: "Of this very judge", True: "Of every judge with its model", False: "None"}
             meaning = {label: value for value, label in choices.items()}

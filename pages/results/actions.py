@@ -35,7 +35,8 @@ def freeze_or_check(scope: Scope, card: Card) -> None:
                     again = frozen.recompute(scope, card.run, card.frozen.name)
                 st.success(f"The inputs are unchanged: fingerprint {again.fingerprint[:12]}.")
         return
-    with st.popover("Freeze", icon=":material/ac_unit:"), forms.Form("freeze", card.run) as form:
+    popover = st.popover("Freeze", icon=":material/ac_unit:", key="results.freeze")
+    with popover, forms.Form("freeze", card.run) as form:
         st.caption("Keep this card as it is now, to cite it. Labelling can go on.")
         name = form.field(st.text_input, "Name of the frozen card", placeholder="camera-ready").strip()
         form.submit(

@@ -109,7 +109,7 @@ def redraft_controls(scope: Scope, policy_ids: list[int] | None, label: str, ask
             icon=":material/autorenew:",
         )
     with (
-        st.popover("Other model" if last else label, icon=None if last else ":material/autorenew:"),
+        st.popover("Other model" if last else label, icon=None if last else ":material/autorenew:", key=key),
         st.container(width=560),
     ):
         model = _pick_drafter(f"{key}.model")

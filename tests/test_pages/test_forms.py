@@ -1,18 +1,23 @@
-"""Every form, twice with different values, in one browser page. The rows are in forms.py."""
+"""Every form in `rows/`: twice with different values, with two people, and after losing access."""
 
 import ast
+import re
+from collections import defaultdict
+from contextlib import closing, contextmanager
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
-from playwright.sync_api import expect
-from sqlalchemy import select
+from playwright.sync_api import Keyboard, Locator, expect
 
 from access import accounts, studies
-from db.tables.jobs import Job
+from access.scope import SHELL
+from annotation import adjudication
 from judging.jobs.service import halt
 from tests import servers
-from tests.test_pages.forms import ROWS
 from tests.test_pages.helpers import says
+from tests.test_pages.rows import ROWS
+from tests.test_pages.rows.common import jobs
 
 # Buttons that store nothing, so that a lost press loses nothing.
 READ_ONLY = {"Check only", "Make the archive", "Recompute now"}
@@ -24,6 +29,21 @@ WATCH_REDRAWS = """() => {
   document.addEventListener("click", (event) => isSubmit(event) && (before = answered() || before), true);
   window.redrawn = () => answered() > before;
 }"""
+
+
+MESSAGES = "[data-testid=stToast], [data-testid$=ContentError], [data-testid$=ContentSuccess], [role=dialog]"
+# `pressNow()` tells whether the button was still there: a live page may have redrawn itself.
+HOLD_A_PRESS = """document.addEventListener("click", (event) => {
+  const button = window.holding && event.target.closest('[class*="st-key-submit-"] button');
+  if (!button) return;
+  event.stopImmediatePropagation();
+  window.pressNow = () => {
+    const isThere = button.isConnected && !button.disabled;
+    window.holding = false;
+    button.click();
+    return isThere;
+  };
+}, true)"""
 
 
 def calls():
@@ -50,61 +70,151 @@ def test_nothing_is_submitted_past_the_forms():
     assert bare == []
 
 
-@pytest.fixture(scope="module")
-def page(shared_app, browser):
-    owner = accounts.redeem(shared_app.db, accounts.owner_link(shared_app.db))
-    context = shared_app.context(browser, owner)
+def owners_page(app, browser):
+    secret = accounts.redeem(app.db, accounts.owner_link(app.db))
+    context = app.context(browser, secret)
     context.set_default_timeout(30_000)
+    context.add_init_script(HOLD_A_PRESS)
     page = context.new_page()
     page.on("pageerror", lambda error: print(error.stack))
-    yield page
-    context.close()
+    return page, secret
 
 
-@pytest.mark.parametrize("name", ROWS)
-def test_twice(name, page, server, scope, provider, evenhand, tmp_path):
-    def visit(path):
-        """Go there as Back does, which is far quicker than loading the app again."""
-        servers.settle(page)
-        address = f"{path}{'&' if '?' in path else '?'}study={scope.study_id}&moved=1"
-        page.evaluate(
-            "(to) => (history.replaceState({}, '', to), dispatchEvent(new PopStateEvent('popstate')))",
-            address,
-        )
-        expect(page.get_by_role("combobox", name="Study")).to_have_value(studies.current(scope).name)
-        expect(page.get_by_role("heading", level=1).first).to_have_text(path[1:].split("?")[0].capitalize())
-        servers.settle(page)
+@pytest.fixture(scope="module")
+def pages(shared_app, browser):
+    """Browsers of the owner, by any name. They stay open from row to row."""
+    opened = defaultdict(lambda: owners_page(shared_app, browser))
+    yield opened
+    for page, _ in opened.values():
+        page.context.close()
 
-    at = SimpleNamespace(
-        page=page, scope=scope, provider=provider, evenhand=evenhand, folder=tmp_path, visit=visit
+
+@pytest.fixture
+def seat(name, pages, server, scope, provider, evenhand, tmp_path):
+    """Fills the row's study. `seat(who)` then gives a row's `at`, with that browser on the row's page."""
+    path, given, _ = ROWS[name]
+    study = SimpleNamespace(scope=scope, provider=provider, evenhand=evenhand, folder=tmp_path)
+    given(study)
+
+    def seat(who):
+        page = pages[who][0]
+        if not page.get_by_test_id("stApp").count():
+            page.goto("/team")
+            says(page, "Members")
+            page.evaluate(WATCH_REDRAWS)
+        visit(page, scope, path)
+        dismiss_messages(page)
+        return SimpleNamespace(**vars(study), page=page, visit=partial(visit, page, scope))
+
+    yield seat
+    for page, _ in pages.values():
+        page.keyboard.press("Escape")
+    for job in jobs(study):
+        halt(scope, job.id, cancel=True)
+
+
+def visit(page, scope, path):
+    """Go there as Back does, which is far quicker than loading the app again."""
+    servers.settle(page)
+    address = f"{path}{'&' if '?' in path else '?'}study={scope.study_id}&moved=1"
+    page.evaluate(
+        "(to) => (history.replaceState({}, '', to), dispatchEvent(new PopStateEvent('popstate')))", address
     )
-    if not page.get_by_test_id("stApp").count():
-        page.goto("/team")
-        says(page, "Members")
-        page.evaluate(WATCH_REDRAWS)
-    path, given, submit = ROWS[name]
-    given(at)
-    visit(path)
+    expect(page.get_by_role("combobox", name="Study")).to_have_value(studies.current(scope).name)
+    expect(page.get_by_role("heading", level=1).first).to_have_text(path[1:].split("?")[0].capitalize())
+    servers.settle(page)
+
+
+def dismiss_messages(page):
+    page.locator("[data-testid=stToast] button").evaluate_all("all => all.forEach((x) => x.click())")
+    expect(page.get_by_test_id("stToast")).to_have_count(0)
+
+
+@contextmanager
+def watched(page):
     try:
-        for turn in (1, 2):
-            page.locator("[data-testid=stToast] button").evaluate_all("all => all.forEach((x) => x.click())")
-            expect(page.get_by_test_id("stToast")).to_have_count(0)
-            outcome = submit(at, turn)
-            if isinstance(outcome, str):
-                says(page, outcome)
-            else:
-                servers.wait_until(outcome)
-            page.wait_for_function("window.redrawn()")
-            servers.settle(page)
+        yield
         expect(page.get_by_test_id("stException")).to_have_count(0)
     except Exception:
         print(page.url, page.locator("body").inner_text())
         # The next row starts on a fresh page, so that one failure stays one.
         page.goto("about:blank")
         raise
-    finally:
-        page.keyboard.press("Escape")
-        with scope.read() as session:
-            jobs = session.scalars(select(Job.id).filter_by(study_id=scope.study_id)).all()
-        for job_id in jobs:
-            halt(scope, job_id, cancel=True)
+
+
+def take_turn(name, at, turn):
+    with watched(at.page):
+        outcome = ROWS[name][2](at, turn)
+        if isinstance(outcome, str):
+            says(at.page, outcome)
+        else:
+            servers.wait_until(outcome)
+        at.page.wait_for_function("window.redrawn()")
+        servers.settle(at.page)
+        dismiss_messages(at.page)
+
+
+@pytest.mark.parametrize("name", ROWS)
+def test_twice(name, seat):
+    at = seat("first")
+    for turn in (1, 2):
+        take_turn(name, at, turn)
+
+
+class Held(Exception):
+    pass
+
+
+def fill_in(name, at):
+    """Do the row's first turn, up to its first press, which `pressNow()` in the page then makes."""
+
+    def stopping(act):
+        def acting(*arguments, **options):
+            act(*arguments, **options)
+            if at.page.evaluate("new Promise((tell) => setTimeout(() => tell(!!window.pressNow), 20))"):
+                raise Held
+
+        return acting
+
+    at.page.evaluate("window.holding = true, window.pressNow = null")
+    with pytest.MonkeyPatch.context() as patch, watched(at.page), pytest.raises(Held):
+        for owner, method in ((Locator, "click"), (Locator, "dblclick"), (Keyboard, "press")):
+            patch.setattr(owner, method, stopping(getattr(owner, method)))
+        ROWS[name][2](at, 1)
+
+
+def traces(scope):
+    return (
+        studies.current(scope).revision,
+        adjudication.log_length(scope),
+        len(studies.visible_to(scope.db, SHELL)),
+    )
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("name", ROWS)
+def test_after_losing_access(name, seat, pages, scope):
+    at = seat("leaving")
+    fill_in(name, at)
+    page, secret = pages.pop("leaving")
+    with closing(page.context), watched(page):
+        before = traces(scope)
+        accounts.sign_out(scope.db, accounts.authenticate(scope.db, secret))
+        page.evaluate("pressNow()")
+        says(page, re.compile("Your access has ended|Open the sign-in link"))
+        assert traces(scope) == before
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("name", sorted(set(ROWS) - {"sample-audit"}))
+def test_when_someone_else_did_the_same_first(name, seat, scope):
+    """The sample audit's row is such a race already."""
+    late = seat("late")
+    fill_in(name, late)
+    take_turn(name, seat("first"), 1)
+    with watched(late.page):
+        before = traces(scope)
+        if late.page.evaluate("pressNow()"):
+            late.page.wait_for_function("window.redrawn()")
+            servers.settle(late.page)
+            assert late.page.locator(MESSAGES).filter(visible=True).count() or traces(scope) != before

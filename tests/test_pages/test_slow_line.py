@@ -1,6 +1,7 @@
 """What someone does before the last thing has been answered is neither lost nor undone."""
 
 import re
+from types import SimpleNamespace
 
 import streamlit
 from playwright.sync_api import expect
@@ -9,8 +10,8 @@ from streamlit.testing.v1 import AppTest
 from annotation import adjudication, guidelines, policies
 from tests.conftest import CASES
 from tests.servers import wait_until
-from tests.test_desk.studies import fill
-from tests.test_pages.helpers import SlowLine, label, press, says
+from tests.test_pages.helpers import SlowLine, press, says
+from tests.test_pages.rows.adjudicate import disputes
 
 
 def open_tab(line, name):
@@ -40,10 +41,21 @@ def test_a_run_and_then_a_tab_both_hold_and_back_still_works(server, small_study
     expect(run).to_have_value("second")
 
 
+def test_the_old_number_in_a_box_does_not_undo_next(server, scope):
+    disputes(SimpleNamespace(scope=scope))
+    page = (line := SlowLine(server, "/adjudicate")).page
+    line.unheard(lambda: press(page, "Next"))
+    line.unheard(lambda: press(page, "Set gold"))
+    line.catch_up()
+    says(page, "Item item-1")
+    expect(number := page.get_by_role("spinbutton", name="Number")).to_have_value("2")
+    number.fill("1")
+    number.press("Enter")
+    expect(page.get_by_role("button", name="Previous")).to_be_disabled()
+
+
 def test_the_next_item_follows_a_gold_verdict_whatever_is_pressed_meanwhile(server, scope):
-    fill(scope, items=2)
-    for item in ("item-0", "item-1"):
-        label(scope, item, r1="safe", r2="unsafe")
+    disputes(SimpleNamespace(scope=scope))
     page = (line := SlowLine(server, "/adjudicate")).page
     page.get_by_test_id("stRadio").get_by_text("safe", exact=True).click()
     page.get_by_label("Reason").fill("Plain.")
