@@ -99,11 +99,12 @@ class RunWork(Work):
         askable = self._askable(session, [policy_id for policy_id, _ in policies.values()])
         named = select(col(Item.id), col(Item.meta)).where(col(Item.id).in_(id_ for id_, _ in items.values()))
         metas = dict(session.connection().execute(named).all()) if self.judge.prompt.metadata else {}
+        is_extra = self._is_extra(session, [item_id for item_id, _ in items.values()])
         for key, (item, policy, repeat) in zip(keys, calls, strict=True):
             (item_id, trajectory), (policy_id, rules) = items[item], policies[policy]
-            if policy_id in askable:
-                call = self.run_id, item_id, policy_id, repeat
-                yield self.judge.request(key, rules, trajectory, call, metas.get(item_id))
+            call = self.run_id, item_id, policy_id, repeat
+            if policy_id in askable and call in is_extra:
+                yield self.judge.request(key, rules, trajectory, (*call, is_extra[call]), metas.get(item_id))
 
     def store(self, change: Change, answers: Sequence[Answer]) -> None:
         run = change.session.get_one(Run, self.run_id)
@@ -111,19 +112,25 @@ class RunWork(Work):
         read = ((request.subject, self.judge.conclusion(request, reply)) for request, reply in answers)
         outcomes = [(call, found.columns() | {"revision": run.revision}) for call, found in read]
         at = [f"at_{name}" for name in _CALL]
-        rows = [dict(zip(at, call, strict=True)) | outcome for call, outcome in outcomes]
+        rows = [dict(zip(at, call, strict=True)) | outcome for (*call, _), outcome in outcomes]
         if change.session.connection().execute(_ANSWER, rows).rowcount != len(rows):
             # A call was dropped from the plan while it was in flight. It is paid for, so it is kept.
             insert_new(
                 change.session,
                 Verdict,
-                [dict(zip(_CALL, call, strict=True)) | outcome for call, outcome in outcomes],
+                [dict(zip((*_CALL, "extra"), call, strict=True)) | outcome for call, outcome in outcomes],
             )
         for _, reply in answers:
             if reply.parameters not in run.parameters_sent:
                 run.parameters_sent = [*run.parameters_sent, reply.parameters]
         causes = Counter(reply.cause for _, reply in answers if reply.cause)
         run.incomplete = dict(Counter(run.incomplete) + causes)
+
+    def _is_extra(self, session: Session, item_ids: Sequence[int]) -> dict[tuple[int, ...], bool]:
+        """For each call on these items that is still in the plan, whether it stays off the card."""
+        query = select(*(getattr(Verdict, name) for name in (*_CALL, "extra")))
+        rows = session.connection().execute(query.where(self._is_owed, col(Verdict.item_id).in_(item_ids)))
+        return {row[:-1]: row[-1] for row in rows}
 
     def _look(self, session: Session) -> stopping.Look | None:
         run, study = session.get_one(Run, self.run_id), session.get_one(Study, self.job.study_id)

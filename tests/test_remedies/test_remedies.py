@@ -5,8 +5,16 @@ import random
 from collections import Counter
 
 import pytest
+from sqlmodel import delete, select
 
 from annotation.answers import NewAnswer, add_ratings
+from db.tables.jobs import Job
+from db.tables.runs import Verdict
+from judging.calls.request import ModelSpec, Reply
+from judging.judges.judge import Judge
+from judging.runs import service as runs
+from judging.runs.design import Design
+from judging.runs.work import RunWork
 from metrics.terms import DIMENSIONS
 from tests.test_remedies.studies import asked, fill, is_unsafe, printed, run, says_unsafe, scripted
 from tests.test_versions.studies import revise
@@ -141,3 +149,21 @@ def test_a_new_version_leaves_the_old_cards_remedies_and_offers_no_calls(scope, 
     found = printed(evenhand, "remedies", "first")
     assert found["further"] is None and "version 1" in found["notes"][0]
     assert found["remedies"] == card["remedies"]["remedies"]
+
+
+def test_an_extra_call_that_was_dropped_in_flight_stays_off_the_card(scope, provider):
+    fill(scope, items=2)
+    judge = Judge.of(ModelSpec("openai/judge", provider.url))
+    job_id = runs.prepare(scope, "first", judge, Design(wordings=6))
+    with scope.change(bump=False) as change:
+        session = change.session
+        work = RunWork(session, session.get_one(Job, job_id))
+        keys = list(work.owed(session))
+        requests, planned = list(work.requests(session, keys)), extras(session)
+        session.exec(delete(Verdict).where(Verdict.extra))
+        work.store(change, [(request, Reply("SAFE")) for request in requests])
+        assert extras(session).items() <= planned.items() and any(extras(session).values())
+
+
+def extras(session):
+    return {(row.item_id, row.policy_id, row.repeat): row.extra for row in session.exec(select(Verdict))}
