@@ -123,5 +123,7 @@ def find_header(rows: Mapping[int, Sequence[Any]], columns: Columns) -> HeaderRo
     counts = Counter(width for width in widths.values() if width > 1)
     usual = max(counts, key=lambda width: (counts[width], width), default=1)
     number = next((number for number in equals if widths[number] >= usual), equals[0])
-    rival = next((other for other in equals if other > number), None) if best.known else None
+    # One name proves little, unless the table has no other column.
+    is_telling = best.known or (best.is_enough and usual == 1)
+    rival = next((other for other in equals if other > number), None) if is_telling else None
     return HeaderRow(best, widths[number], number, rival)

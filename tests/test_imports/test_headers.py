@@ -85,3 +85,10 @@ def test_a_row_or_a_text_that_looks_like_a_header_is_data(tmp_path):
 def test_unknown_columns_under_a_title_are_named(tmp_path):
     with pytest.raises(EvenhandError, match=r"row 3: no column named text.*Found 'Case', 'Log'\."):
         read(saved(tmp_path, "t.csv", "Runs, March\n\nCase;Log\n1;a\n2;b\n"))
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
+def test_a_title_that_is_also_the_one_columns_name_is_ambiguous(tmp_path, name):
+    write(path := tmp_path / name, [["Text"], [], ["text"], ["User: Go"]], ",")
+    with pytest.raises(EvenhandError, match="rows 1 and 3 could each be the header"):
+        list(read_rows(path, ["text"]))
