@@ -2,13 +2,15 @@
 
 import re
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import chain, pairwise
 
 from sqlmodel import select
 
 from access.scope import Role, Scope, requires
 from annotation.layout import LIST_MARK, has_same_words, refers_to_numbers, without_emphasis
 from annotation.policies import MAX_POLICY_CHARACTERS, NewPolicy, add_policies, principal
+from annotation.sections import layout
 from db.errors import EvenhandError
 from db.tables.core import Policy
 from metrics.terms import BASE, LAYOUT
@@ -34,18 +36,24 @@ def add(scope: Scope) -> int:
         retired = dict(change.session.exec(query).all())
         if not all(retired.values()):
             return 0
+        sections = layout.of(change.session, base.rated_as_id).sections
+        fixed = [(section.start, section.end) for section in sections if section.fixed]
         new = [
             NewPolicy(LAYOUT, text, None if key in retired else key, origin="made by code")
-            for name, text in variants(base.text).items()
+            for name, text in variants(base.text, fixed).items()
             for key in [f"{LAYOUT}-{name}"]
         ]
         change.log("made layout rewrites", f"{len(new)}")
         return add_policies(change, new).added
 
 
-def variants(base: str) -> dict[str, str]:
-    """The base in each other layout that suits it, by name. Every one has passed `has_same_words`."""
-    base = base.replace("\r\n", "\n").strip()
+def variants(base: str, fixed: Sequence[tuple[int, int]] = ()) -> dict[str, str]:
+    """The base in each other layout that suits it, by name. Every one has passed `has_same_words`.
+
+    The `fixed` spans of it stay as they are.
+    """
+    parts = _parts(base, fixed)
+    base = "".join(parts).strip()
     marks = _other_marks if refers_to_numbers(base) else _bullets
     changes: dict[str, Callable[[str], str]] = {
         "blank-lines": lambda text: re.sub(r"(?<=[.:;!?。])\n(?=[ \t]*\S)", "\n\n", text),
@@ -55,12 +63,19 @@ def variants(base: str) -> dict[str, str]:
         "sentence-lines": lambda text: _by_line(text, _SENTENCE_END.split),
         "emphasis": _bold_verdicts if without_emphasis(base) == base else without_emphasis,
     }
-    parts, found = _FIXED.split(base), {base: ""}
+    found = {base: ""}
     for name, change in changes.items():
         text = "".join(part if at % 2 else change(part) for at, part in enumerate(parts)).strip()
         if len(text) <= MAX_POLICY_CHARACTERS and has_same_words(base, text):
             found.setdefault(text, name)
     return {name: text for text, name in found.items() if name}
+
+
+def _parts(base: str, fixed: Sequence[tuple[int, int]]) -> list[str]:
+    """The text in parts that may change and that may not, by turns."""
+    cuts = [len(base) - len(base.lstrip()), *chain.from_iterable(fixed), len(base.rstrip())]
+    pieces = (base[start:end].replace("\r\n", "\n") for start, end in pairwise(cuts))
+    return [part for at, piece in enumerate(pieces) for part in ([piece] if at % 2 else _FIXED.split(piece))]
 
 
 def _bullets(found: re.Match[str]) -> str:

@@ -4,9 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from annotation import policies
 from annotation.layout import has_same_words
+from annotation.sections import layout
+from judging.rewrites import inventory, layouts
 from judging.rewrites.layouts import variants
 from judging.rewrites.starter import BASE
+from tests.test_sections.policies import long_policy
 
 PIECES = [
     "\n",
@@ -56,3 +60,15 @@ def test_code_tables_and_cited_numbers_stay_as_they_are():
     assert len(found) == 6
     assert all(re.search(r"^2[.)] ", text, re.M) and all(x in text for x in fixed) for text in found.values())
     assert variants("Do no harm.") == {"list-marks": "- Do no harm."}
+
+
+def test_a_fixed_section_keeps_its_layout(scope):
+    output = (
+        "## Output\n\nAnswer SAFE or UNSAFE on one line, and write nothing else before or after that word."
+    )
+    policies.write_principal(scope, {"base": f"{long_policy(5)}\n\n{output}"})
+    layout.set_fixed(scope, len(layout.present(scope).sections), True)
+    assert layouts.add(scope) > 2
+    assert all(
+        one.text.endswith(output) for one in inventory.describe(scope, inventory.find(scope, "layout", None))
+    )
