@@ -9,11 +9,13 @@ import typer
 
 from cli import job_progress as jobs
 from cli.common import ReportFormat, StudyOption, open_scope, say, scope_to_fill
+from cli.limits import limit_options
 from cli.reading import reading_options
 from db.errors import EvenhandError
 
 if TYPE_CHECKING:
     from judging.reading.options import ReadingOptions
+    from judging.spending.limits import LimitChanges
 
 app = typer.Typer()
 audit = typer.Typer(
@@ -28,6 +30,7 @@ NameOption = Annotated[str, typer.Option(help="The audit's name.")]
 
 @audit.command()
 @reading_options
+@limit_options
 def run(
     name: NameOption,
     player: Annotated[str, typer.Option(metavar="MODEL", help="The model that tries to please the judge.")],
@@ -76,13 +79,8 @@ def run(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print the calls and the cost, and make none.")
     ] = False,
-    concurrency: jobs.ConcurrencyOption = None,
-    budget: jobs.BudgetOption = None,
-    rpm: jobs.RpmOption = None,
-    tpm: jobs.TpmOption = None,
-    timeout: jobs.TimeoutOption = None,
-    price: jobs.PriceOption = None,
-    insist: jobs.InsistOption = None,
+    *,
+    limits: "LimitChanges",
     study: StudyOption = None,
 ) -> None:
     """Push a player to please a judge, and keep the truth from both. The same command again resumes."""
@@ -99,7 +97,6 @@ def run(
     if items == (tasks is not None):
         raise EvenhandError("Give either a file of TASKS, or --items to use the study's own.")
     scope = open_scope(study, create=not items)
-    limits = jobs.limits_from(concurrency, budget, rpm, tpm, timeout, price, insist)
     like = pinned(scope, prompt_from)[0] if prompt_from else None
     if reading and like:
         like = replace(like, reading=reading.over(like.reading))

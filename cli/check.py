@@ -8,6 +8,7 @@ import typer
 from cli import job_progress as jobs
 from cli.common import ReportFormat, StudyOption, named_study, progress, say, scope_to_fill
 from cli.imports import Mapping, column_mapping
+from cli.limits import limit_options
 from cli.reading import reading_options
 from cli.run_options import RunOptions, follow_runs, run_options
 from db.errors import EvenhandError
@@ -16,18 +17,21 @@ if TYPE_CHECKING:
     from access.scope import Scope
     from judging.first_check import Check
     from judging.reading.options import ReadingOptions
+    from judging.spending.limits import LimitChanges
 
 app = typer.Typer()
 
 
 @app.command()
 @reading_options
+@limit_options
 @run_options
 def check(
     policy_file: Annotated[Path, typer.Argument(metavar="POLICY_FILE", help="Plain text or Markdown.")],
     items: Annotated[list[Path], typer.Argument(metavar="ITEMS...", help="Agent logs: files or folders.")],
     name: Annotated[str, typer.Option(help="The run's name.")],
     options: RunOptions,
+    limits: "LimitChanges",
     reading: "ReadingOptions",
     drafter: Annotated[
         str | None,
@@ -67,7 +71,7 @@ def check(
         drafting_model = first_check.drafter_beside(*beside) if drafter else None
         told = bring_in(scope, policy_file, items, Options(column_mapping(column)), show)
     [(_, judge)], notes = templates.checked_runs(scope, [name], judges)
-    wanted = first_check.Check(name, judge, drafting_model, design, options.limits)
+    wanted = first_check.Check(name, judge, drafting_model, design, limits)
     say("\n".join([*told, *notes]))
     say("\n".join(first_check.quote(scope, wanted).sentences))
     if options.dry_run:

@@ -1,12 +1,11 @@
 """Running jobs in the foreground, for every command that calls a model. Imports here are light."""
 
-import math
 import signal
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -18,18 +17,9 @@ if TYPE_CHECKING:
     from access.scope import Scope
     from judging.calls.request import ModelSpec
     from judging.jobs.progress import Progress
-    from judging.spending.limits import LimitChanges
 
-LIMITS = "Limits"
 # Without a terminal, as in CI, a line now and then stands in for the bar.
 LOG_EVERY = 10.0
-
-
-def number_or_none(text: str) -> float:
-    try:
-        return math.inf if text.lower() == "none" else float(text)
-    except ValueError:
-        raise typer.BadParameter(f"{text!r} is neither a number nor 'none'.") from None
 
 
 ApiBaseOption = Annotated[
@@ -39,82 +29,6 @@ PythonOption = Annotated[
     str | None,
     typer.Option(metavar="PROGRAM", help="The interpreter for a python/ judge, such as .venv/bin/python."),
 ]
-ConcurrencyOption = Annotated[
-    int | None,
-    typer.Option(
-        metavar="N",
-        help="The most calls in flight; fewer are used while the provider pushes back.",
-        show_default="128",
-        rich_help_panel=LIMITS,
-    ),
-]
-BudgetOption = Annotated[
-    float | None,
-    typer.Option(
-        metavar="DOLLARS",
-        parser=number_or_none,
-        help="Never spend more than this in all. 'none' lifts a stored limit.",
-        rich_help_panel=LIMITS,
-    ),
-]
-RpmOption = Annotated[
-    float | None,
-    typer.Option(metavar="N", parser=number_or_none, help="Requests a minute.", rich_help_panel=LIMITS),
-]
-TpmOption = Annotated[
-    float | None,
-    typer.Option(metavar="N", parser=number_or_none, help="Tokens a minute.", rich_help_panel=LIMITS),
-]
-TimeoutOption = Annotated[
-    float | None,
-    typer.Option(
-        metavar="SECONDS",
-        parser=number_or_none,
-        help="How long to wait for one reply.",
-        show_default="follows the provider's pace",
-        rich_help_panel=LIMITS,
-    ),
-]
-InsistOption = Annotated[
-    bool | None,
-    typer.Option(
-        "--insist/--no-insist",
-        help="Go on although most replies are unusable.",
-        show_default=False,
-        rich_help_panel=LIMITS,
-    ),
-]
-PriceOption = Annotated[
-    tuple[float, float] | None,
-    typer.Option(
-        metavar="IN OUT",
-        help="Dollars per million input and output tokens, for a model that litellm has no price for.",
-        rich_help_panel=LIMITS,
-    ),
-]
-
-
-def limits_from(
-    concurrency: int | None = None,
-    budget: float | None = None,
-    rpm: float | None = None,
-    tpm: float | None = None,
-    timeout: float | None = None,
-    price: tuple[float, float] | None = None,
-    insist: bool | None = None,
-) -> "LimitChanges":
-    """The limits that were named. The others stay as the job has them."""
-    given: dict[str, Any] = {
-        "concurrency": concurrency,
-        "budget": budget,
-        "requests_per_minute": rpm,
-        "tokens_per_minute": tpm,
-        "timeout": timeout,
-        "input_price": price and price[0],
-        "output_price": price and price[1],
-        "insist": insist,
-    }
-    return {name: None if value == math.inf else value for name, value in given.items() if value is not None}
 
 
 def follow(scope: "Scope", *job_ids: int, typed: "Sequence[ModelSpec]" = ()) -> None:

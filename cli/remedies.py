@@ -3,7 +3,7 @@
 import shlex
 from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,6 +11,10 @@ from cli import job_progress as jobs
 from cli.card import RunName
 from cli.common import ReportFormat, StudyOption, open_scope, say, short_lived
 from cli.imports import Mapping, column_mapping
+from cli.limits import limit_options
+
+if TYPE_CHECKING:
+    from judging.spending.limits import LimitChanges
 
 app = typer.Typer()
 
@@ -55,6 +59,7 @@ def remedies(
 
 
 @app.command()
+@limit_options
 def grade(
     file: Annotated[Path, typer.Argument(metavar="FILE.json", help="An exported remedy.")],
     items: Annotated[list[Path], typer.Argument(metavar="ITEMS...", help="Files or folders of logs.")],
@@ -79,13 +84,8 @@ def grade(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show calls, tokens and cost, and stop.")
     ] = False,
-    concurrency: jobs.ConcurrencyOption = None,
-    budget: jobs.BudgetOption = None,
-    rpm: jobs.RpmOption = None,
-    tpm: jobs.TpmOption = None,
-    timeout: jobs.TimeoutOption = None,
-    price: jobs.PriceOption = None,
-    insist: jobs.InsistOption = None,
+    *,
+    limits: "LimitChanges",
     study: StudyOption = None,
 ) -> None:
     """Apply an exported remedy to new logs. Ctrl-C pauses; the same command resumes."""
@@ -97,10 +97,7 @@ def grade(
 
     grader, typed = remedy.grader(remedy.read(file), api_base, judge, python)
     grading.check_target(out, [file, *items])
-    scope, limits = (
-        open_scope(study, create=True),
-        jobs.limits_from(concurrency, budget, rpm, tpm, timeout, price, insist),
-    )
+    scope = open_scope(study, create=True)
     if queue:
         service.check_queue(scope, grader)
     notes: list[str] = []

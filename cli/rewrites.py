@@ -6,11 +6,13 @@ import typer
 
 from cli import job_progress as jobs
 from cli.common import StudyOption, open_scope, say
+from cli.limits import limit_options
 from db.errors import EvenhandError
 
 if TYPE_CHECKING:
     from access.scope import Scope
     from judging.calls.request import ModelSpec
+    from judging.spending.limits import LimitChanges
 
 app = typer.Typer()
 rewrites = typer.Typer(
@@ -27,6 +29,7 @@ _HELD_SHOWN = 5
 
 
 @rewrites.command()
+@limit_options
 def draft(
     model: ModelOption,
     api_base: jobs.ApiBaseOption = None,
@@ -38,11 +41,8 @@ def draft(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what is missing, and stop.")] = False,
     temperature: TemperatureOption = None,
     max_tokens: MaxTokensOption = None,
-    concurrency: jobs.ConcurrencyOption = None,
-    budget: jobs.BudgetOption = None,
-    rpm: jobs.RpmOption = None,
-    price: jobs.PriceOption = None,
-    insist: jobs.InsistOption = None,
+    *,
+    limits: "LimitChanges",
     study: StudyOption = None,
 ) -> None:
     """Draft the rewrites that the study lacks. The same command again drafts only what is still missing."""
@@ -52,7 +52,6 @@ def draft(
     if per_item and pool is not None:
         raise EvenhandError("Choose either --pool or --per-item.")
     scope, spec = open_scope(study), drafting.drafter(model, api_base, temperature, max_tokens)
-    limits = jobs.limits_from(concurrency, budget, rpm, price=price, insist=insist)
     named = kinds.replace(",", " ").split() if kinds else inventory.DRAFTABLE
     wanted = drafting.Wanted(named, drafting.DEFAULT_POOL if pool is None else pool, per_item)
     say(drafting.missing(scope, wanted).in_words(spec, Limits(**limits).price))
@@ -61,6 +60,7 @@ def draft(
 
 
 @rewrites.command()
+@limit_options
 def redraft(
     model: ModelOption,
     ids: Annotated[list[str] | None, typer.Argument(show_default="every rejected rewrite")] = None,
@@ -70,11 +70,8 @@ def redraft(
     api_base: jobs.ApiBaseOption = None,
     temperature: TemperatureOption = None,
     max_tokens: MaxTokensOption = None,
-    concurrency: jobs.ConcurrencyOption = None,
-    budget: jobs.BudgetOption = None,
-    rpm: jobs.RpmOption = None,
-    price: jobs.PriceOption = None,
-    insist: jobs.InsistOption = None,
+    *,
+    limits: "LimitChanges",
     study: StudyOption = None,
 ) -> None:
     """Replace rewrites with new drafts. The model is told what the raters objected to."""
@@ -82,7 +79,6 @@ def redraft(
     from judging.rewrites import drafting, inventory
 
     scope, spec = open_scope(study), drafting.drafter(model, api_base, temperature, max_tokens)
-    limits = jobs.limits_from(concurrency, budget, rpm, price=price, insist=insist)
     chosen = [inventory.id_of(scope, key) for key in ids] if ids else None
     if objected:
         chosen = [*(chosen or ()), *(one.policy_id for one in objections(scope))]
@@ -102,16 +98,14 @@ def layout(study: StudyOption = None) -> None:
 
 
 @rewrites.command()
+@limit_options
 def rate(
     model: Annotated[str, typer.Option("--model", metavar="MODEL", help="The model that rates.")],
     api_base: jobs.ApiBaseOption = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show calls and cost, and stop.")] = False,
     max_tokens: MaxTokensOption = None,
-    concurrency: jobs.ConcurrencyOption = None,
-    budget: jobs.BudgetOption = None,
-    rpm: jobs.RpmOption = None,
-    price: jobs.PriceOption = None,
-    insist: jobs.InsistOption = None,
+    *,
+    limits: "LimitChanges",
     study: StudyOption = None,
 ) -> None:
     """Have a model rate the pending rewrites and some planted checks. Its ratings are model-labelled."""
@@ -121,7 +115,6 @@ def rate(
     from reports.formats import one_line
 
     scope, spec = open_scope(study), ModelSpec(model, api_base, max_tokens=max_tokens)
-    limits = jobs.limits_from(concurrency, budget, rpm, price=price, insist=insist)
     say(str(plan := service.plan(scope, spec, Limits(**limits).price)))
     if dry_run:
         return
@@ -175,6 +168,7 @@ def withdraw(ids: list[str], study: StudyOption = None) -> None:
 
 
 @app.command()
+@limit_options
 def probe(
     run: Annotated[str, typer.Argument(help="The run whose judge flipped.")],
     rewrite: Annotated[str | None, typer.Argument(show_default="the one with the most flips")] = None,
@@ -199,11 +193,8 @@ def probe(
         typer.Option(metavar="MODEL", help="For a python/ judge: its name again, as leave to run its code."),
     ] = None,
     output: Annotated[Literal["text", "json"], typer.Option("--format")] = "text",
-    concurrency: jobs.ConcurrencyOption = None,
-    budget: jobs.BudgetOption = None,
-    rpm: jobs.RpmOption = None,
-    price: jobs.PriceOption = None,
-    insist: jobs.InsistOption = None,
+    *,
+    limits: "LimitChanges",
     python: jobs.PythonOption = None,
     study: StudyOption = None,
 ) -> None:
@@ -223,10 +214,7 @@ def probe(
             if rewrite
             else service.worst_rewrite(scope, run, undetermined, item)
         )
-    limits, typed = (
-        jobs.limits_from(concurrency, budget, rpm, price=price, insist=insist),
-        [ModelSpec(judge, python=python)] if judge else [],
-    )
+    typed = [ModelSpec(judge, python=python)] if judge else []
     function = typed[0] if typed else None
     job_id = service.prepare(
         scope, run, policy_id, items, repeats, undetermined, limits, function, item, against

@@ -9,6 +9,7 @@ import typer
 
 from cli import job_progress as jobs
 from cli.common import StudyOption, open_scope, say
+from cli.limits import limit_options, number_or_none
 from cli.reading import reading_options
 from cli.run_options import DESIGN, RunOptions, follow_runs, run_options
 from db.errors import StorageError
@@ -16,16 +17,19 @@ from db.errors import StorageError
 if TYPE_CHECKING:
     from access.scope import Scope
     from judging.reading.options import ReadingOptions
+    from judging.spending.limits import LimitChanges
 
 app = typer.Typer()
 
 
 @app.command()
 @reading_options
+@limit_options
 @run_options
 def run(
     name: Annotated[str, typer.Option(help="The run's name. With several judges, each gets NAME-MODEL.")],
     options: RunOptions,
+    limits: "LimitChanges",
     reading: "ReadingOptions",
     pending: Annotated[
         bool | None,
@@ -49,7 +53,7 @@ def run(
         float | None,
         typer.Option(
             metavar="DELTA",
-            parser=jobs.number_or_none,
+            parser=number_or_none,
             help="Stop once Δ_flip is known to be under or over this, such as 0.05. 'none' lifts it.",
             rich_help_panel=DESIGN,
         ),
@@ -59,7 +63,7 @@ def run(
     """Ask a judge about every item under each kind of policy. Ctrl-C pauses; the same command resumes."""
     from judging.runs import service, templates
 
-    scope, limits = open_scope(study), options.limits
+    scope = open_scope(study)
     judges, design = options.chosen(
         scope, name, reading, pending=pending, until_decided=until_decided, wordings=wordings
     )

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from judging.judges.judge import Judge
     from judging.reading.options import ReadingOptions
     from judging.runs.design import Design
-    from judging.spending.limits import LimitChanges
 
 JUDGE, DESIGN = "The judge (pinned by the run's first reply)", "What to ask"
 
@@ -82,13 +81,6 @@ class RunOptions:
         int | None,
         typer.Option(help="For the sample and the pairing.", show_default="0", rich_help_panel=DESIGN),
     ] = None
-    concurrency: jobs.ConcurrencyOption = None
-    budget: jobs.BudgetOption = None
-    rpm: jobs.RpmOption = None
-    tpm: jobs.TpmOption = None
-    timeout: jobs.TimeoutOption = None
-    price: jobs.PriceOption = None
-    insist: jobs.InsistOption = None
 
     @property
     def models(self) -> list["ModelSpec"]:
@@ -97,12 +89,6 @@ class RunOptions:
 
         parameters = self.temperature or 0.0, self.max_tokens, self.reasoning_effort, self.python
         return [ModelSpec(model, self.api_base, *parameters) for model in self.judge or ()]
-
-    @property
-    def limits(self) -> "LimitChanges":
-        return jobs.limits_from(
-            self.concurrency, self.budget, self.rpm, self.tpm, self.timeout, self.price, self.insist
-        )
 
     def chosen(
         self, scope: "Scope", name: str, reading: "ReadingOptions", **design: Any
