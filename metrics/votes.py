@@ -75,7 +75,7 @@ class Votes:
 
     @cached_property
     def panel(self) -> Codes:
-        """Each item's first three verdicts under rewrites, the leading wordings' if it has those."""
+        """Each item's first three verdicts under rewrites, the first wordings' if it has those."""
         return first_of(self.said[1:], PANEL)
 
 

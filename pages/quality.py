@@ -42,7 +42,7 @@ def _totals(found: Quality) -> None:
 
 def _raters(raters: list[RaterQuality]) -> Section:
     rows = [
-        {"Rater": rater.name + (" (model)" if rater.kind == MODEL else ""), "Status": _standing(rater)}
+        {"Rater": rater.name + (" (model)" if rater.kind == MODEL else ""), "Status": _status(rater)}
         | _work(rater.ratings, "Ratings", "rating")
         | {"Checks caught": _share(rater.checks_caught), "T3/T5 changed": _share(rater.near_seen_as_changed)}
         | _work(rater.labels, "Labels", "label")
@@ -65,7 +65,7 @@ def _work(work: Work, heading: str, noun: str) -> dict[str, str]:
     }
 
 
-def _standing(rater: RaterQuality) -> str:
+def _status(rater: RaterQuality) -> str:
     return "counts" if rater.counted else "set aside" if rater.aside else "not accepted"
 
 

@@ -150,7 +150,7 @@ def ratings_for(change: Change, ratings: list[PaperRating], notes: list[str]) ->
     stored = change.session.connection().execute(query.where(col(Policy.study_id) == change.study.id))
     policies = {row.key: row for row in stored}
     redone = {rating.answer.subject for rating in ratings if rating.round_two}
-    standing: dict[tuple[object, str], NewAnswer] = {}
+    counted: dict[tuple[object, str], NewAnswer] = {}
     unseen, doubtful, merged = set(), set(), 0
     for rating in ratings:
         answer, key = rating.answer, rating.answer.subject
@@ -169,11 +169,11 @@ def ratings_for(change: Change, ratings: list[PaperRating], notes: list[str]) ->
             doubtful.add(key)
         text = policies[answer.subject].rated_as_id if answer.subject in policies else answer.subject
         slot = (text, person_key(answer.rater))
-        earlier = standing.setdefault(slot, answer)
+        earlier = counted.setdefault(slot, answer)
         if earlier.values != answer.values:
             merged += 1
             if _passes(earlier):
-                standing[slot] = answer
+                counted[slot] = answer
     if unseen:
         notes.append(f"Left out round one of {len(unseen):,} pairs: the study lacks the texts that it rated.")
     if doubtful:
@@ -183,7 +183,7 @@ def ratings_for(change: Change, ratings: list[PaperRating], notes: list[str]) ->
         )
     if merged:
         notes.append(f"{merged:,} times a rater graded identical texts differently; the objection stands.")
-    return list(standing.values())
+    return list(counted.values())
 
 
 def _passes(rating: NewAnswer) -> bool:

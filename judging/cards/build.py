@@ -16,7 +16,7 @@ from judging.cards.analysis import Analysis
 from judging.cards.fingerprint import fingerprint
 from judging.cards.inputs import People
 from judging.cards.model import Calls, Card, DesignSummary, HistoryPoint, Provenance, Reread
-from judging.cards.slips import allowance
+from judging.cards.slips import allowing_for_slips
 from judging.runs.design import described
 from metrics import invariance, score, selection, slices, weighted
 from metrics.agreement import Agreement, agreements
@@ -70,7 +70,7 @@ def build(session: Session, analysis: Analysis) -> Card:
         threshold=invariance.threshold_figures(judged.threshold, parts.r_dir),
         flips=flips,
         u_rate=invariance.spanned(parts.u_low, parts.u_high),
-        slips=allowance(session, analysis, flips.total),
+        slips=allowing_for_slips(session, analysis, flips.total),
         items_to_label=len(waiting),
         labels_to_close=int((study.quorum - waiting["labels"]).sum()),
         pis=None,

@@ -1,4 +1,4 @@
-"""A card's allowance for raters' slips, from their answers to check items."""
+"""U_rate allowing for raters' slips, from their answers to check items."""
 
 from sqlmodel import Session, col
 
@@ -10,7 +10,7 @@ from metrics import invariance
 from metrics.slips import Slips, slips
 
 
-def allowance(session: Session, analysis: Analysis, flips: int) -> Slips | None:
+def allowing_for_slips(session: Session, analysis: Analysis, flips: int) -> Slips | None:
     """As of the analysis's revision, so that a frozen card is recomputed as it was."""
     study, parts = analysis.study, analysis.principles
     counted = col(Label.rater_id).in_(effective.counted_raters(study, study.revision))

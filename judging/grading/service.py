@@ -23,6 +23,7 @@ from judging.grading.work import KIND
 from judging.jobs import service as jobs
 from judging.judges.judge import Judge, record
 from judging.runs.estimate import Estimate, priced
+from judging.spending import spent
 from judging.spending.limits import LimitChanges, changed
 from metrics.terms import BASE, OWED, VERDICTS
 from metrics.votes import OUTCOMES, REFERRED
@@ -73,7 +74,7 @@ def estimate(scope: Scope, grader: Grader, batch: Batch, limits: LimitChanges | 
         if job:
             left = select(func.sum(size - func.length(GradedItem.votes))).filter_by(outcome=OWED)
             calls = session.scalar(left.join(Grading).filter_by(job_id=job.id)) or 0
-        used = jobs.used(session, job) if job else 0.0
+        used = spent.used(session, job) if job else 0.0
     chosen = changed(job.limits if job else {}, limits, [grader.judge.model])
     characters = batch.characters / batch.count + sum(map(len, grader.wordings)) / size
     return priced(batch.count, calls, characters, grader.judge, chosen, used)

@@ -98,15 +98,9 @@ def help_running_jobs(db: Database, helping: dict[str, subprocess.Popen[bytes]])
 def spawn(db: Database, change: Change, job_ids: Sequence[int], background: bool) -> subprocess.Popen[bytes]:
     """Start a worker process. It leaves when its input closes, so nothing spends after its parent is gone."""
     worker = secrets.token_hex(6)
+    arguments = [worker, *map(str, [change.study.id, *job_ids])]
     process = subprocess.Popen(
-        [
-            sys.executable,
-            "-P",
-            "-m",
-            "judging.jobs.background",
-            worker,
-            *map(str, [change.study.id, *job_ids]),
-        ],
+        [sys.executable, "-P", "-m", "judging.jobs.background", *arguments],
         env=os.environ | {"EVENHAND_DB": db.location},
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,

@@ -5,18 +5,17 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from itertools import count
 
-from sqlalchemy import func, or_, update
+from sqlalchemy import update
 from sqlmodel import Session, col, select
 
 from access.scope import Change, Role, Scope, requires
 from db.bulk import delete_with_dependents
 from db.errors import EvenhandError
-from db.tables.jobs import Job, JobState, Worker
+from db.tables.jobs import Job, JobState
 from judging.calls.request import ModelSpec
 from judging.jobs import workers
-from judging.spending import limits
+from judging.spending import limits, spent
 from judging.spending.limits import LimitChanges
-from judging.spending.prices import Price
 
 
 def create(
@@ -55,15 +54,6 @@ def models_of(job: Job) -> list[ModelSpec]:
     return [ModelSpec(**stored) for stored in job.models]
 
 
-def used(session: Session, job: Job) -> float:
-    """The dollars that count against the job's budget: its own, and those of the jobs that share it."""
-    last = job.next_id or job.id
-    sharing = or_(col(Job.id) == last, col(Job.next_id) == last) & (col(Job.id) != job.id)
-    others = session.scalar(select(func.sum(Job.spent + Job.unconfirmed)).where(sharing))
-    reserved = session.scalar(select(func.sum(Worker.reserved)).select_from(Worker).join(Job).where(sharing))
-    return job.spent + job.unconfirmed + (others or 0.0) + (reserved or 0.0)
-
-
 def has_function(job: Job) -> bool:
     """Whether a Python function judges. Only a process whose command line names it works on such a job."""
     return any(model.is_function for model in models_of(job))
@@ -92,13 +82,8 @@ def set_limits(job: Job, changes: LimitChanges | None) -> None:
     """Change the job's limits. Tokens that were used before a price was given are counted at that price."""
     new = limits.changed(job.limits, changes, models_of(job))
     if new.price and (job.unpriced or new.price != limits.Limits(**job.limits).price):
-        reprice(job, new.price)
+        spent.reprice(job, new.price)
     job.limits = asdict(new)
-
-
-def reprice(job: Job, price: Price) -> None:
-    """Count all of the job's tokens at this price, unless it has spent more."""
-    job.spent, job.unpriced = max(job.spent, price.of(job.input_tokens, job.output_tokens)), 0
 
 
 def mark_running(change: Change, job: Job) -> bool:

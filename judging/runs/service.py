@@ -24,6 +24,7 @@ from judging.runs.design import KIND, Design
 from judging.runs.estimate import Estimate, estimate_of
 from judging.runs.pairing import Pairing, pair
 from judging.runs.replies import call_of
+from judging.spending import spent
 from judging.spending.limits import LimitChanges, Limits, changed
 from judging.spending.prices import dollars
 
@@ -67,7 +68,7 @@ def estimate(
         _, job = _find(session, scope, name)
         chosen = changed(job.limits if job else {}, limits, [judge.model])
         pairing = _pairing(session, scope, name, judge, design).expecting(to_come)
-        return estimate_of(session, pairing, judge, chosen, jobs.used(session, job) if job else 0.0)
+        return estimate_of(session, pairing, judge, chosen, spent.used(session, job) if job else 0.0)
 
 
 @requires(Role.RESEARCHER)

@@ -14,7 +14,8 @@ from access.scope import Scope
 from db.errors import EvenhandError
 from db.tables.jobs import Job
 from judging.calls.request import Reply, Request
-from judging.jobs import service, workers
+from judging.jobs import workers
+from judging.spending import spent
 from judging.spending.bounds import Bounds
 from judging.spending.limits import Limits
 from judging.spending.prices import Price, dollars, price_of
@@ -87,7 +88,7 @@ class Budget:
             setattr(job, column, total + type(total)(amount))
         # Calls that were in flight as a price was given.
         if job.unpriced and (price := Limits(**job.limits).price):
-            service.reprice(job, price)
+            spent.reprice(job, price)
         self._tight = job.unconfirmed > _TIGHTEN_AT * job.spent
         return sum(self._held.values())
 
@@ -105,7 +106,7 @@ class Budget:
                 workers.of_job(change.session, self._job_id),
             )
             others = [other for other in others if other.name != self._worker]
-            free = budget - service.used(change.session, job) - mine - sum(other.reserved for other in others)
+            free = budget - spent.used(change.session, job) - mine - sum(other.reserved for other in others)
             waiting = mine or any(other.reserved and workers.is_alive(other) for other in others)
             enough = free >= (need if waiting else least)
             credit = min(free, max(need, min(need * limits.concurrency, _IN_FLIGHT * budget - mine))) * enough
