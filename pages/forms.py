@@ -168,12 +168,14 @@ class Form:
         In the same widget, the old value that a browser may still send would look like an edit.
         """
         state = _state()
+        if state.renewals[name] and _is_edited(f"{name}.{state.renewals[name] - 1}"):
+            # It was edited before the new widget had reached the browser.
+            state.renewals[name] -= 1
         key = f"{name}.{state.renewals[name]}"
         began_from = state.began_from.setdefault(key, stored)
-        shown = st.session_state.get(key, began_from)
-        if _alike(stored, began_from) or _alike(stored, shown):
+        if _alike(stored, began_from) or _alike(stored, st.session_state.get(key, began_from)):
             state.began_from[key] = stored
-        elif _alike(shown, began_from):
+        elif not _is_edited(key):
             state.renewals[name] += 1
             return self._follow(name, label, stored)
         else:
@@ -249,6 +251,11 @@ def _redraw_on_reconnect() -> None:
 def _state() -> _State:
     state: _State = st.session_state.setdefault(STATE, _State())
     return state
+
+
+def _is_edited(key: str) -> bool:
+    began_from = _state().began_from[key]
+    return not _alike(st.session_state.get(key, began_from), began_from)
 
 
 def _alike(first: object, second: object) -> bool:

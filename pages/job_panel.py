@@ -134,7 +134,7 @@ def render(scope: Scope, job_id: int, dismissible: bool = False) -> Progress:
 
     # A server that has just started, or another worker, may be about to take an interrupted job up.
     seconds = 1 if drawn.is_active else 5 if drawn.state == JobState.INTERRUPTED else None
-    live.repeat(seconds, f"job.{job_id}", panel)
+    live.repeat(seconds, panel)
     return drawn
 
 

@@ -12,21 +12,22 @@ import streamlit as st
 from pages.widgets import attempt
 
 _TIMER = (files("pages") / "timer.js").read_text("utf-8")
-_REDRAWING, _REST_UNTIL = "evenhand.redrawing", "evenhand.rest_until"
+_REDRAWING, _REST_UNTIL, _TIMERS = "evenhand.redrawing", "evenhand.rest_until", "evenhand.timers"
 _REST_FACTOR, _LONGEST_REST = 5, 10
 _LONGEST_WAIT = 3
 # The threads that are drawing a page.
 _drawing: set[int] = set()
 
 
-def repeat(seconds: float | None, key: object, draw: Callable[[], None]) -> None:
-    """Call `draw` now, and again alone every so many seconds, if given. `key` is unique on the page."""
+def repeat(seconds: float | None, draw: Callable[[], None]) -> None:
+    """Call `draw` now, and again alone every so many seconds, if given."""
+    number = st.session_state[_TIMERS] = st.session_state.get(_TIMERS, 0) + 1
 
     @st.fragment
     def part() -> None:
         draw()
         if seconds:
-            st.components.v2.component("evenhand_timer", js=_TIMER)(key=f"timer-{key}", data=seconds)
+            st.components.v2.component("evenhand_timer", js=_TIMER)(key=f"timer-{number}", data=seconds)
 
     part()
 
@@ -41,7 +42,7 @@ def watch(token: Callable[[], object], every: float = 0.5) -> None:
                 st.session_state[_REDRAWING] = True
                 redraw()
 
-    repeat(every, f"watch.{token.__qualname__}", poll)
+    repeat(every, poll)
 
 
 def redraw() -> NoReturn:
@@ -53,8 +54,9 @@ def redraw() -> NoReturn:
 
 @contextmanager
 def paced() -> Iterator[None]:
-    """Make `watch` rest after a costly redraw, or a study that keeps changing would take a whole core."""
+    """Around a page: `watch` rests after a costly redraw, or a busy study would take a whole core."""
     redrawing, started = st.session_state.pop(_REDRAWING, False), time.thread_time()
+    st.session_state[_TIMERS] = 0
     _drawing.add(threading.get_ident())
     try:
         yield

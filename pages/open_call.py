@@ -93,7 +93,7 @@ def _call(scope: Scope, call: OpenCall) -> None:
     for title, prolific in (("The link", False), ("The same as a study URL for Prolific", True)):
         st.caption(title)
         st.code(calls.link(widgets.own_address(), call, prolific), language=None, wrap_lines=True)
-    live.repeat(_REDRAW_SECONDS, "call", partial(_progress, scope, call))
+    live.repeat(_REDRAW_SECONDS, partial(_progress, scope, call))
     with st.container(horizontal=True):
         name = f"participants-{call.created_at:%Y-%m-%d}.csv"
         make = partial(export.made, name, partial(payments.write, scope, call.id))

@@ -31,7 +31,7 @@ def render(scope: Scope, run_name: str, policy_id: int, item_key: str, against: 
     if prospect.judge is None:
         st.info("This run's verdicts were imported, so there is no judge to ask again.")
         return
-    live.watch(lambda: report.version(scope, run_name, policy_id), every=1)
+    live.watch(partial(report.version, scope, run_name, policy_id), every=1)
     job_id = report.job_of(scope, run_name, policy_id)
     every, this = (report.report(scope, run_name, policy_id, key) for key in (None, item_key))
     _findings(this, alone=True)

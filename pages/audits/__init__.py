@@ -31,7 +31,7 @@ def render(scope: Scope) -> None:
         st.space("stretch")
         buttons = st.container(horizontal=True, width="content")
     with buttons:
-        live.watch(lambda: catalogue.version(scope, name), REFRESH)
+        live.watch(partial(catalogue.version, scope, name), REFRESH)
     with st.spinner("Working out the figures"):
         result = result_of(scope, name)
     shown = audit_report.report(result)

@@ -10,7 +10,7 @@ from streamlit.testing.v1 import AppTest
 from annotation import adjudication, guidelines, policies
 from tests.conftest import CASES
 from tests.servers import wait_until
-from tests.test_pages.helpers import SlowLine, press, says
+from tests.test_pages.helpers import SlowLine, agree, press, says
 from tests.test_pages.rows.adjudicate import disputes
 
 
@@ -102,6 +102,19 @@ def test_a_box_that_was_not_touched_never_undoes_someone_elses_save(server, scop
     line.catch_up()
     assert policies.principal_texts(scope) == {"base": "Rule.", "strict": "Mine.", "lenient": "Theirs."}
     expect(page.get_by_role("textbox", name="Lenient")).to_have_value("Theirs.")
+
+
+def test_an_edit_of_a_box_that_was_about_to_show_someone_elses_save_is_kept_and_asks(server, scope):
+    policies.write_principal(scope, {"base": "Rule.", "lenient": "Old."})
+    page = (line := SlowLine(server, "/study?tab=policies")).page
+    policies.write_principal(scope, {"lenient": "Theirs."})
+    for kind in ("Strict", "Lenient"):
+        (box := page.get_by_role("textbox", name=kind)).fill(f"My {kind}.")
+        line.unheard(box.blur)
+    line.unheard(lambda: press(page, "Save policies"))
+    line.catch_up()
+    agree(page, "Someone else changed “Lenient”")
+    wait_until(lambda: policies.principal_texts(scope)["lenient"] == "My Lenient.", 20)
 
 
 def test_a_live_page_asks_nothing_until_the_user_has_been_answered(server, small_study):
