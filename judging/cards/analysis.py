@@ -64,7 +64,7 @@ class Analysis:
     @cached_property
     def items(self) -> pd.DataFrame:
         """The run's items, with their `flips` under certified rewrites and their labelling `stratum`."""
-        items = self.people.items.loc[np.unique(self.judged.verdicts["item_id"])]
+        items = self.people.items.loc[np.sort(self.judged.verdicts["item_id"].unique())]
         flipped = self.pairs.loc[self.pairs["certified"] & self.pairs["flip"], "item_id"]
         flips = flipped.value_counts().reindex(items.index, fill_value=0)
         # The run's own flips count too: imported labels may have been chosen by them.
