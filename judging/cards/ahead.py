@@ -1,6 +1,7 @@
 """Works out the cards of recent runs before anyone asks, so that the first visitor does not wait."""
 
 from collections.abc import Callable, Hashable
+from functools import partial
 
 from cachetools import LRUCache
 from sqlmodel import col, select
@@ -16,7 +17,7 @@ from judging.cards import inputs, service
 _prepared: LRUCache[Hashable, int] = LRUCache(4 * inputs.RUNS_KEPT)
 
 
-def prepare(db: Database, before_each: Callable[[], None] = lambda: None) -> None:
+def prepare(db: Database, before_step: Callable[[], None] = lambda: None) -> None:
     """Once for each state of a run's verdicts. Labels come too often to follow, and cost less to take in."""
     # As many as the cache holds. A run that is going would be out of date at once.
     recent = select(Run, Job.state).outerjoin(Job).order_by(col(Run.id).desc()).limit(inputs.RUNS_KEPT)
@@ -26,6 +27,7 @@ def prepare(db: Database, before_each: Callable[[], None] = lambda: None) -> Non
         }
     for key, run in runs.items():
         if _prepared.get(key) != run.revision:
-            before_each()
             _prepared[key] = run.revision
-            service.card(Scope(db, SHELL, run.study_id), run.name)
+            for step in (service.analysis, partial(service.card, whole=False), service.card):
+                before_step()
+                step(Scope(db, SHELL, run.study_id), run.name)
