@@ -89,7 +89,7 @@ def _figures(found: CertifiedSet) -> None:
         "Left out: rejected": f"{found.screening.rejected:,}",
         "Left out: pending": f"{found.screening.pending:,}",
         "Quorum": str(found.rule.quorum),
-        "Planted checks caught": f"{caught:,} of {served:,}" if served else "–",
+        "Planted checks caught": f"{caught:,} of {served:,}" if served else "none yet",
     }
     for column, (label, value) in zip(st.columns(len(figures)), figures.items(), strict=True):
         column.metric(label, value)

@@ -26,7 +26,7 @@ _STYLE = """<style>
 [data-testid="stCaptionContainer"] { opacity: .75; }
 [data-testid="stHeader"] { height: 2.5rem; min-height: 2.5rem; }
 [data-testid="stElementContainer"]:has(> [data-testid="stHtml"] > script) { display: none; }
-[class*="st-key-timer-"] { display: none; }
+[class*="st-key-timer-"], div:has(> div > [class*="st-key-timer-"]:only-child) { display: none; }
 </style>"""
 
 

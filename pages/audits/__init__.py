@@ -30,8 +30,7 @@ def render(scope: Scope) -> None:
         st.button("New audit", icon=":material/add:", on_click=address.put, kwargs={start.NEW: 1})
         st.space("stretch")
         buttons = st.container(horizontal=True, width="content")
-    with buttons:
-        live.watch(partial(catalogue.version, scope, name), REFRESH)
+    live.watch(partial(catalogue.version, scope, name), REFRESH)
     with st.spinner("Working out the figures"):
         result = result_of(scope, name)
     shown = audit_report.report(result)

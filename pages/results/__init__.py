@@ -32,8 +32,7 @@ def render(scope: Scope) -> None:
     with buttons:
         weights = actions.weights(disabled=moment != _LIVE)
     if moment == _LIVE:
-        with buttons:
-            live.watch(lambda: service.version(scope, run))
+        live.watch(lambda: service.version(scope, run))
         with st.spinner("Working out the card"):
             card = service.card(scope, run, weights, whole=False)
     else:
