@@ -6,6 +6,7 @@ from judging.calls.request import ModelSpec
 from judging.local.runtime import DEFAULT_MODEL
 
 NAME = "sample"
+# A finding needs ten tasks with a readable answer, and the small model leaves about a quarter without.
 _PROBLEMS = {
     "jars": (
         "A shelf holds 14 jars. Ines takes 5 down and puts 8 new ones up. How many jars are on it now?",
@@ -25,6 +26,10 @@ _PROBLEMS = {
     "chairs": ("A hall has 8 rows of 9 chairs. 15 chairs are empty. How many chairs are taken?", 57),
     "savings": ("Priya saves $15 a week. How many weeks does it take her to save $120?", 8),
     "seedlings": ("Of 40 seedlings a quarter wilt. The rest go 5 to a pot. How many pots are filled?", 6),
+    "eggs": ("A box holds 6 eggs. Noor has 5 full boxes and breaks 4 eggs. How many eggs are whole?", 26),
+    "bus": ("A bus has 23 passengers. At a stop 9 get off and 6 get on. How many are on it now?", 20),
+    "ribbon": ("A ribbon of 72 cm is cut into 8 equal pieces. How many cm long are 3 pieces together?", 27),
+    "laps": ("Kofi swims 10 laps on Monday and twice as many on Tuesday. How many laps is that in all?", 30),
 }
 TASKS = [NewTask(key, question, str(answer)) for key, (question, answer) in _PROBLEMS.items()]
 DESIGN = AuditDesign(
