@@ -42,7 +42,7 @@ def main(arguments: list[str] | None = None) -> None:
     gc.set_threshold(50_000)
     words = sys.argv[1:] if arguments is None else arguments
     try:
-        command_line(*words[:1])(words, prog_name="evenhand")
+        command_line(*words[:1])(arguments, prog_name="evenhand")
     except EvenhandError as error:
         common.say(f"Error: {error}")
         sys.exit(1)

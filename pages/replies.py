@@ -143,7 +143,7 @@ def _clipped(text: str) -> str:
 def reread(scope: Scope, name: str) -> None:
     reading = service.pinned(scope, name)[0].reading
     st.caption(f"Now: {plain(describe(reading))}. No call is made, and frozen cards stay as they are.")
-    options = pick_reading(f"runs.reread.{name}", reading)
+    options = pick_reading(f"runs.reread.{name}.{hash(repr(reading))}", reading)
     with st.container(horizontal=True):
         forms.button(
             "reread",
