@@ -78,7 +78,8 @@ def test_three_annotators_certify_and_label_and_an_open_results_page_follows(ser
     results.keyboard.press("Enter")
     expect(results.get_by_text("Called without a key")).to_be_visible()
     results.get_by_role("button", name="Start run").click()
-    wait_until(lambda: service.runs(scope) and not service.card(scope, "run-1").calls.owed, seconds=180)
+    # A run owes nothing for a moment before its plan is written, too.
+    wait_until(lambda: provider.count and not service.card(scope, "run-1").calls.owed, seconds=180)
     assert provider.count == 2 * (3 + 3)
     assert not any("ought not" in call.prompt for call in provider.requests)
 
