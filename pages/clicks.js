@@ -4,7 +4,9 @@
   const AT_REST = "[data-test-script-state=notRunning][data-test-connection-state=CONNECTED]";
   const SUBMIT = '[class*="st-key-submit-"]';
   const PAGE_LINK = 'a[data-testid="stSidebarNavLink"], a[data-testid="stPageLink-NavLink"]';
-  const LONGEST_WAIT = 3000;
+  // The longest waits, in seconds.
+  const FOR_A_LINK = 3;
+  const FOR_A_TAB = 20;
   const listen = (type, handle) => document.addEventListener(type, handle, true);
   const swallow = (event) => {
     event.preventDefault();
@@ -22,11 +24,16 @@
   const atRest = () => document.querySelector(`html:not([data-unanswered]) ${AT_REST}`) !== null;
   window.evenhandAtRest = atRest;
 
-  function onceAtRest(act) {
-    const latest = Date.now() + LONGEST_WAIT;
-    const look = () => (atRest() || Date.now() > latest ? act() : setTimeout(look, 20));
-    // What the user just did takes a moment to become a request.
-    setTimeout(look, 50);
+  // Rest must last: a click takes a moment to become a request, and an answer to show that it has come.
+  function onceAtRest(act, seconds) {
+    const latest = Date.now() + seconds * 1000;
+    let looks = 0;
+    const look = () => {
+      looks = atRest() ? looks + 1 : 0;
+      if (looks >= 5 || Date.now() > latest) act();
+      else requestAnimationFrame(() => setTimeout(look, 10));
+    };
+    look();
   }
 
   // The second half of a double click would land on whatever the first put there: the next case, or a
@@ -68,7 +75,7 @@
     if (!link || !typed || event.ctrlKey || event.metaKey || event.shiftKey) return;
     typed = false;
     swallow(event);
-    onceAtRest(() => link.click());
+    onceAtRest(() => link.click(), FOR_A_LINK);
   });
 
   // Straight back from another tab, the old fields are still there, until the first answer removes them.
@@ -86,7 +93,7 @@
           const wanted = nextTab;
           [switching, nextTab] = [false, null];
           wanted?.click();
-        });
+        }, FOR_A_TAB);
       }
     });
   }
