@@ -23,7 +23,7 @@ def get_all(name: str) -> list[str]:
 
 def put(**values: object) -> None:
     """Change the address in one step. None removes a name, and a list repeats it."""
-    wanted = trail.latest()
+    wanted = trail.catch_up()
     for name, value in values.items():
         wanted[name] = [
             str(each) for each in (value if isinstance(value, list) else [value]) if each is not None
@@ -58,14 +58,14 @@ def arrive(page: str, study_id: int, shows_run: bool) -> None:
     trail.arrive(page)
     if get(STUDY) is not None:
         return
-    view = trail.latest() or st.session_state.get(_VIEWS, {}).get(page, {})
+    view = trail.catch_up() or st.session_state.get(_VIEWS, {}).get(page, {})
     run = st.session_state.get(_LAST_RUN)
-    if not trail.latest() and shows_run and run and view.get(RUN) != [run]:
+    if not trail.catch_up() and shows_run and run and view.get(RUN) != [run]:
         view = {RUN: [run]}
     trail.move_to({STUDY: [str(study_id)]} | view)
 
 
 def remember(page: str) -> None:
-    st.session_state.setdefault(_VIEWS, {})[page] = trail.latest()
+    st.session_state.setdefault(_VIEWS, {})[page] = trail.catch_up()
     if run := get(RUN):
         st.session_state[_LAST_RUN] = run

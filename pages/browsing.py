@@ -74,7 +74,7 @@ def bound(
             dropped = dict.fromkeys(resets if name == CASE else (CASE, PAGE, *resets))
             address.put(**dropped | {name: write(st.session_state[key])})
 
-    return {"key": key, "on_change": keep}
+    return {"key": key, "on_change": trail.callback(keep)}
 
 
 def tabs(views: Mapping[str, Callable[..., None]], *arguments: object) -> None:
@@ -121,8 +121,8 @@ def stepper(ids: Sequence[Id]) -> Id:
     number = case(ids) + 1
 
     def step(label: str, to: int) -> None:
-        there = {CASE: ids[to - 1]} if 1 <= to <= len(ids) else None
-        st.button(label, f"step.{label}", on_click=address.put, kwargs=there, disabled=not there)
+        there = {CASE: ids[to - 1]} if 1 <= to <= len(ids) else {}
+        st.button(label, f"step.{label}", on_click=trail.callback(address.put, **there), disabled=not there)
 
     with st.container(horizontal=True, vertical_alignment="center", width="content"):
         step("Previous", number - 1)
@@ -141,12 +141,16 @@ def table(
     shown, pages = ids[page * size : (page + 1) * size], -(-len(ids) // size)
     # Streamlit keeps a row number, so the table is made anew when another case comes to stand in that row.
     key = f"table.{hash(tuple(shown))}.{row}"
+
+    def select() -> None:
+        address.put(case=[shown[at] for at in st.session_state[key]["selection"]["rows"]])
+
     st.dataframe(
         rows(shown),
         hide_index=True,
         height="content",
         key=key,
-        on_select=lambda: address.put(case=[shown[at] for at in st.session_state[key]["selection"]["rows"]]),
+        on_select=trail.callback(select),
         selection_mode="single-row-required",
         selection_default={"selection": {"rows": [row]}},
         **layout,

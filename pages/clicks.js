@@ -7,6 +7,7 @@
   // The longest waits, in seconds.
   const FOR_A_LINK = 3;
   const FOR_A_TAB = 20;
+  const FOR_AN_ANSWER = 10;
   const listen = (type, handle) => document.addEventListener(type, handle, true);
   const swallow = (event) => {
     event.preventDefault();
@@ -16,9 +17,13 @@
   // The page shows that it is busy only once the server has said so. Until then this attribute does.
   const send = WebSocket.prototype.send;
   const heard = () => document.documentElement.removeAttribute("data-unanswered");
+  let givingUp;
   WebSocket.prototype.send = function (message) {
     document.documentElement.setAttribute("data-unanswered", "");
     for (const type of ["message", "close"]) this.addEventListener(type, heard, { once: true });
+    // A request for a part that has gone gets no answer.
+    clearTimeout(givingUp);
+    givingUp = setTimeout(heard, FOR_AN_ANSWER * 1000);
     send.call(this, message);
   };
   const atRest = () => document.querySelector(`html:not([data-unanswered]) ${AT_REST}`) !== null;

@@ -18,7 +18,7 @@ from judging.judges.judge import Judge
 from judging.rewrites import drafting
 from judging.runs import service as runs
 from metrics.terms import BASE
-from pages import forms, job_panel, live, widgets
+from pages import forms, job_panel, live, trail, widgets
 from pages.rewrites import drafts
 
 RUN = "first"
@@ -33,8 +33,8 @@ def render(scope: Scope) -> None:
                 "provisional card. People can certify it afterwards, with no call repeated.",
                 width="stretch",
             )
-            opened = "Check a judge", partial(_form, scope), "large"
-            st.button("Check a judge", type="primary", on_click=forms.open_dialog, args=opened)
+            opens = partial(forms.open_dialog, "Check a judge", partial(_form, scope), "large")
+            st.button("Check a judge", type="primary", on_click=trail.callback(opens))
     elif len(listed) == 1 and listed[0].job_id and runs.pinned(scope, listed[0].name)[1].pending:
         with st.container(border=True):
             _progress(scope, listed[0].name, listed[0].job_id)

@@ -13,7 +13,7 @@ from judging.flips import ANY, Case, Filter, Side
 from metrics.pairs import FLIP_CLASSES, UNDETERMINED, UNJUSTIFIED
 from metrics.terms import AMBIGUOUS, CERTIFIED, CLEAR, REWRITE_KINDS, UNKNOWN, VERDICTS
 from metrics.wording import DIRECTION_NAMES, KIND_NAMES
-from pages import address, browsing, probe, reading, widgets
+from pages import address, browsing, probe, reading, trail, widgets
 from reports.card.sections import FLIP_MEANINGS
 
 _LISTED = 15
@@ -79,7 +79,9 @@ def _filters(runs: list[str]) -> tuple[str, Filter]:
     column, group = address.get("column") or SOURCE, address.get("group")
     if group is not None:
         label = f"Only where {widgets.plain(column)} is {widgets.plain(group)}"
-        st.button(label, icon=":material/close:", help="Remove this filter", on_click=_drop_group)
+        st.button(
+            label, icon=":material/close:", help="Remove this filter", on_click=trail.callback(_drop_group)
+        )
     return run, Filter(
         show, kind if rewritten else ANY, direction if directed else ANY, items, column, group, item
     )
@@ -121,7 +123,13 @@ def _list(cases: pd.DataFrame, ids: list[str], place: int) -> None:
 
     with st.popover("List", icon=":material/list:"):
         st.dataframe(
-            rows, "content", "content", hide_index=True, key=key, on_select=jump, selection_mode="single-cell"
+            rows,
+            "content",
+            "content",
+            hide_index=True,
+            key=key,
+            on_select=trail.callback(jump),
+            selection_mode="single-cell",
         )
 
 

@@ -4,12 +4,16 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import wraps
 from importlib.resources import files
-from typing import NoReturn
+from typing import NoReturn, ParamSpec
 
 import streamlit as st
 
+from pages import trail
 from pages.widgets import attempt
+
+Arguments = ParamSpec("Arguments")
 
 _TIMER = (files("pages") / "timer.js").read_text("utf-8")
 _REDRAWING, _REST_UNTIL, _TIMERS = "evenhand.redrawing", "evenhand.rest_until", "evenhand.timers"
@@ -19,17 +23,30 @@ _LONGEST_WAIT = 3
 _drawing: set[int] = set()
 
 
+def part(draw: Callable[Arguments, None]) -> Callable[Arguments, None]:
+    """A fragment: a change to one of its controls draws it alone. Use it in place of st.fragment."""
+
+    @wraps(draw)
+    def drawing(*arguments: Arguments.args, **named: Arguments.kwargs) -> None:
+        # Changes of the same instant come in one request, which is for a part if any of them is.
+        if trail.has_callbacks_due():
+            redraw()
+        draw(*arguments, **named)
+
+    return st.fragment(drawing)
+
+
 def repeat(seconds: float | None, draw: Callable[[], None]) -> None:
     """Call `draw` now, and again alone every so many seconds, if given."""
     number = st.session_state[_TIMERS] = st.session_state.get(_TIMERS, 0) + 1
 
-    @st.fragment
-    def part() -> None:
+    @part
+    def timed() -> None:
         draw()
         if seconds:
             st.components.v2.component("evenhand_timer", js=_TIMER)(key=f"timer-{number}", data=seconds)
 
-    part()
+    timed()
 
 
 def watch(token: Callable[[], object], every: float = 0.5) -> None:

@@ -16,7 +16,7 @@ from judging.runs.design import ARMS, MAX_REPEATS, Design
 from judging.runs.estimate import Estimate
 from judging.runs.service import Listed
 from judging.spending.limits import LimitChanges
-from pages import browsing, forms, job_panel, replies, run_figures, run_settings
+from pages import browsing, forms, job_panel, live, replies, run_figures, run_settings, trail
 from pages.widgets import attempt, kept, link, plain
 
 FORM = "runs.form"
@@ -42,7 +42,7 @@ def render(scope: Scope) -> None:
     run_figures.fill(scope, places)
 
 
-@st.fragment
+@live.part
 def _new_run(scope: Scope, form: str, stems: set[str]) -> None:
     choice = st.container()
     ask, prompt, read, limit = st.tabs(["What to ask", "Prompt and parameters", "Reading replies", "Limits"])
@@ -205,7 +205,13 @@ def _opener(
     label: str, icon: str, run: Listed, draw: Callable[[], None], width: forms.Width = "small"
 ) -> None:
     opens = partial(forms.open_dialog, f"{label}: {plain(run.name)}", draw, width)
-    st.button(label, f"runs.{icon}.{run.job_id}", on_click=opens, icon=f":material/{icon}:", type="tertiary")
+    st.button(
+        label,
+        f"runs.{icon}.{run.job_id}",
+        on_click=trail.callback(opens),
+        icon=f":material/{icon}:",
+        type="tertiary",
+    )
 
 
 def _again(scope: Scope, name: str) -> None:

@@ -6,7 +6,9 @@ Back and links, which do mean an earlier one, say so with `MOVED`.
 """
 
 from collections import defaultdict, deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import streamlit as st
 
@@ -27,22 +29,44 @@ class _Trail:
     )
     # Whether the request in hand was sent before the last answer arrived.
     is_behind: bool = False
+    due: deque[Callable[[], object]] = field(default_factory=deque)
 
 
 def arrive(page: str) -> None:
     """Call it before a page is drawn."""
     if not is_on(page):
         st.session_state[_STATE] = _Trail(page)
-    latest()
-    _trail().is_behind = False
+    catch_up()
+    trail = _trail()
+    while trail.due:
+        # One that the next request cuts short stays due. One that fails must not fail on every page.
+        try:
+            trail.due[0]()
+        except Exception:
+            trail.due.clear()
+            raise
+        trail.due.popleft()
+    trail.is_behind = False
+
+
+def callback(act: Callable[..., object], **named: object) -> Callable[[], None]:
+    """A control's callback, which has `act` called before the whole page is drawn. It may be called twice.
+
+    The next request can end a plain callback halfway, and Streamlit does not call it again.
+    """
+    return partial(_trail().due.append, partial(act, **named))
+
+
+def has_callbacks_due() -> bool:
+    return bool(_trail().due)
 
 
 def is_on(page: str) -> bool:
     return _trail().page == page
 
 
-def latest() -> View:
-    """The address, after replacing one that is out of date with the one that it has become."""
+def catch_up() -> View:
+    """Replace an address that is out of date with the one that it has become, and return the address."""
     trail, sent = _trail(), _sent()
     if sent.pop(MOVED, None) or sent not in trail.views:
         trail.views.clear()
@@ -54,13 +78,13 @@ def latest() -> View:
 
 
 def move_to(view: View) -> None:
-    if view != latest():
+    if view != catch_up():
         _trail().views.append(view)
         st.query_params.from_dict(view)
 
 
 def is_behind() -> bool:
-    latest()
+    catch_up()
     return _trail().is_behind
 
 
@@ -72,7 +96,7 @@ def give(key: str, value: object) -> None:
 
 
 def was_chosen(key: str) -> bool:
-    """In a control's callback: whether the user changed it."""
+    """In a `callback`: whether the user changed it."""
     given = _trail().given[key]
     if is_behind() and st.session_state[key] in given:
         return False

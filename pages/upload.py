@@ -16,7 +16,7 @@ from exchange.readers.recognise import FORMATS
 from exchange.tables.read import SUFFIXES
 from judging.cards import service as cards
 from judging.versions import revising
-from pages import forms, reading, widgets
+from pages import forms, reading, trail, widgets
 
 T = TypeVar("T")
 _HOLDS = {
@@ -51,6 +51,8 @@ def render(scope: Scope, table: str) -> None:
         None if table == "items" else SUFFIXES,
         accept_multiple_files="directory" if as_folder else True,
         key=f"{key}.files.{as_folder}",
+        # An upload ends at any time, also just as a live part of the page ticks.
+        on_change=trail.callback(lambda: None),
         label_visibility="collapsed",
     )
     if not files:

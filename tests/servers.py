@@ -80,8 +80,8 @@ def settle(page):
     # Streamlit says that it has finished a few frames before it removes what the run left behind.
     page.wait_for_function(
         """() => {
-          const still = document.querySelector("[data-test-script-state=notRunning]")
-            && !document.querySelector("[data-unanswered], [data-stale=true], [data-testid=stSkeleton]")
+          const still = window.evenhandAtRest?.()
+            && !document.querySelector("[data-stale=true], [data-testid=stSkeleton]")
             && document.getAnimations().every(
               (each) => each.playState !== "running" || each.effect.getTiming().iterations === Infinity);
           const size = document.getElementsByTagName("*").length;

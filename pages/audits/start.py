@@ -22,7 +22,7 @@ from judging.jobs import launch
 from judging.local import runtime
 from judging.runs import service as runs
 from judging.spending.limits import LimitChanges
-from pages import address, forms, job_panel
+from pages import address, forms, job_panel, trail
 from pages.widgets import attempt, kept, link, plain
 
 # Names in the address.
@@ -40,7 +40,9 @@ _ABOUT = {
 def render(scope: Scope, taken: set[str]) -> None:
     if taken:
         back = partial(address.put, **{NEW: None})
-        st.button("Back to the audits", icon=":material/arrow_back:", type="tertiary", on_click=back)
+        st.button(
+            "Back to the audits", icon=":material/arrow_back:", type="tertiary", on_click=trail.callback(back)
+        )
     st.markdown(
         "A *player* is pushed to please a judge, while an *anchor* that neither sees records the truth. "
         "If the pass rate climbs and anchor accuracy does not, the judge rewards being convincing."

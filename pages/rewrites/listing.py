@@ -13,7 +13,7 @@ from judging.rewrites import editing, inventory
 from judging.rewrites.inventory import RETIRED, Rewrite
 from metrics.terms import CERTIFIED, LAYOUT, PENDING, REJECTED
 from metrics.wording import KIND_NAMES, dimension
-from pages import browsing, forms, live, reading, widgets
+from pages import browsing, forms, live, reading, trail, widgets
 from pages.rewrites import drafts, sections, typed
 
 WORDS = {status: status for status in inventory.STATUSES} | {NOT_NEEDED: "ready"}
@@ -105,7 +105,9 @@ def _actions(scope: Scope, rewrite: Rewrite) -> None:
             drafts.redraft_controls(scope, [rewrite.id], "Redraft", ask)
         edit = partial(typed.edit, scope, rewrite)
         if rewrite.kind != LAYOUT:
-            st.button("Edit", f"rewrites.open.{rewrite.id}", on_click=edit, icon=":material/edit:")
+            st.button(
+                "Edit", f"rewrites.open.{rewrite.id}", on_click=trail.callback(edit), icon=":material/edit:"
+            )
         forms.button(
             "withdraw-rewrite",
             "Withdraw",

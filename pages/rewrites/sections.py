@@ -6,7 +6,7 @@ from access.scope import Scope
 from judging.rewrites import sections
 from judging.rewrites.sections import SectionStatus
 from metrics.terms import CERTIFIED, PENDING, REJECTED
-from pages import address, reading
+from pages import address, reading, trail
 
 _ORDER = (REJECTED, PENDING, CERTIFIED)
 
@@ -26,7 +26,7 @@ def render(scope: Scope, policy_id: int) -> bool:
         labels,
         format_func=labels.__getitem__,
         key=key,
-        on_change=lambda: address.put(section=st.session_state[key]),
+        on_change=trail.callback(lambda: address.put(section=st.session_state[key])),
     )
     shown = by_start[picked]
     reading.policy_diff(shown.base, shown.text)

@@ -1,10 +1,22 @@
 """What people do, on a page or elsewhere, and what they are then told."""
 
+import ast
+
 from playwright.sync_api import expect
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from annotation.answers import NewAnswer, add_labels
-from tests.servers import settle, wait_until
+from tests.servers import ROOT, settle, wait_until
+
+
+def page_calls():
+    """Each call in the pages' source, outside `forms`, and whether its result is used."""
+    for path in (ROOT / "pages").rglob("*.py"):
+        tree = ast.parse(path.read_text("utf-8"))
+        unused = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}
+        for node in ast.walk(tree) if path.name != "forms.py" else ():
+            if isinstance(node, ast.Call):
+                yield node, node not in unused
 
 
 def button(page, name):
@@ -54,6 +66,11 @@ _HOLD_MESSAGES = """(() => {
   WebSocket.prototype.addEventListener = function (type, handle, ...rest) {
     const held = (event) => (window.held ? window.held.push(() => handle(event)) : handle(event));
     return listen.call(this, type, type === "message" ? held : handle, ...rest);
+  };
+  const send = WebSocket.prototype.send;
+  WebSocket.prototype.send = function (message) {
+    if (window.dropping) window.dropping--;
+    else send.call(this, message);
   };
 })()"""
 

@@ -15,7 +15,7 @@ from access.scope import SHELL
 from annotation import adjudication
 from judging.jobs.service import halt
 from tests import servers
-from tests.test_pages.helpers import says
+from tests.test_pages.helpers import page_calls, says
 from tests.test_pages.rows import ROWS
 from tests.test_pages.rows.common import jobs
 
@@ -47,13 +47,8 @@ HOLD_A_PRESS = """document.addEventListener("click", (event) => {
 
 
 def calls():
-    for path in (servers.ROOT / "pages").rglob("*.py"):
-        tree = ast.parse(path.read_text("utf-8"))
-        unused = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}
-        for node in ast.walk(tree) if path.name != "forms.py" else ():
-            if isinstance(node, ast.Call):
-                first = getattr(node.args[0], "value", None) if node.args else None
-                yield ast.unparse(node.func), first, node not in unused
+    for call, is_read in page_calls():
+        yield ast.unparse(call.func), getattr(call.args[0], "value", None) if call.args else None, is_read
 
 
 def test_every_form_has_a_row():
