@@ -1,4 +1,4 @@
-"""Every form in `rows/`: twice with different values, with two people, and after losing access."""
+"""Every form in `rows/`: twice, after a reload, with two people, and after losing access."""
 
 import ast
 import re
@@ -32,16 +32,16 @@ WATCH_REDRAWS = """() => {
 
 
 MESSAGES = "[data-testid=stToast], [data-testid$=ContentError], [data-testid$=ContentSuccess], [role=dialog]"
-# `pressNow()` tells whether the button was still there: a live page may have redrawn itself.
+# Holds a press until `pressNow()`. A hand on the mouse keeps a live page from redrawing itself meanwhile.
 HOLD_A_PRESS = """document.addEventListener("click", (event) => {
   const button = window.holding && event.target.closest('[class*="st-key-submit-"] button');
   if (!button) return;
   event.stopImmediatePropagation();
+  const hand = setInterval(() => window.holding && dispatchEvent(new Event("pointerup")), 50);
   window.pressNow = () => {
-    const isThere = button.isConnected && !button.disabled;
+    clearInterval(hand);
     window.holding = false;
     button.click();
-    return isThere;
   };
 }, true)"""
 
@@ -69,7 +69,7 @@ def owners_page(app, browser):
     secret = accounts.redeem(app.db, accounts.owner_link(app.db))
     context = app.context(browser, secret)
     context.set_default_timeout(30_000)
-    context.add_init_script(HOLD_A_PRESS)
+    context.add_init_script(f"({WATCH_REDRAWS})(); {HOLD_A_PRESS}")
     page = context.new_page()
     page.on("pageerror", lambda error: print(error.stack))
     return page, secret
@@ -96,7 +96,6 @@ def seat(name, pages, server, scope, provider, evenhand, tmp_path):
         if not page.get_by_test_id("stApp").count():
             page.goto("/team")
             says(page, "Members")
-            page.evaluate(WATCH_REDRAWS)
         visit(page, scope, path)
         dismiss_messages(page)
         return SimpleNamespace(**vars(study), page=page, visit=partial(visit, page, scope))
@@ -156,6 +155,18 @@ def test_twice(name, seat):
         take_turn(name, at, turn)
 
 
+@pytest.mark.thorough
+@pytest.mark.parametrize("name", ROWS)
+def test_again_after_a_reload(name, seat):
+    at = seat("first")
+    take_turn(name, at, 1)
+    with watched(at.page):
+        at.page.reload()
+        expect(at.page.get_by_role("heading", level=1).first).to_be_visible()
+        servers.settle(at.page)
+    take_turn(name, at, 2)
+
+
 class Held(Exception):
     pass
 
@@ -209,7 +220,7 @@ def test_when_someone_else_did_the_same_first(name, seat, scope):
     take_turn(name, seat("first"), 1)
     with watched(late.page):
         before = traces(scope)
-        if late.page.evaluate("pressNow()"):
-            late.page.wait_for_function("window.redrawn()")
-            servers.settle(late.page)
-            assert late.page.locator(MESSAGES).filter(visible=True).count() or traces(scope) != before
+        late.page.evaluate("pressNow()")
+        late.page.wait_for_function("window.redrawn()")
+        servers.settle(late.page)
+        assert late.page.locator(MESSAGES).filter(visible=True).count() or traces(scope) != before
