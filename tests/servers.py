@@ -25,8 +25,10 @@ COMMAND = [sys.executable, "-m", "cli"]
 
 
 def chromium_path():
+    # The shell is the same engine without a window's parts, and takes a quarter less time.
     return (
         os.environ.get("EVENHAND_TEST_CHROMIUM")
+        or shutil.which("chromium-headless-shell")
         or shutil.which("chromium")
         or shutil.which("chromium-browser")
     )
