@@ -21,6 +21,8 @@ _OPTIONS = {
     "LOGGER_ENABLE_RICH": "false",
     # Otherwise a quick second event ends the run that holds the first, and a click is lost.
     "RUNNER_FAST_RERUNS": "false",
+    # A full collection after every tick of every live page would be most of the server's work.
+    "RUNNER_POST_SCRIPT_GC": "false",
     "CLIENT_SHOW_ERROR_DETAILS": "type",
     "CLIENT_SHOW_ERROR_LINKS": "false",
     "CLIENT_TOOLBAR_MODE": "viewer",
