@@ -11,10 +11,9 @@ from db.tables.jobs import Job, StoredReply
 from db.tables.remedies import GradedItem, Grading
 from db.tables.runs import StoredJudge
 from judging.calls.request import Answer, Request
-from judging.jobs.work import CALLS_A_PASS, Work
+from judging.jobs.work import CALLS_A_PASS, INSIST, Work
 from judging.judges.judge import Judge
 from judging.runs import trial
-from judging.spending.limits import Limits
 from metrics.terms import OWED, UNPARSEABLE
 from metrics.votes import Rule
 
@@ -35,7 +34,7 @@ class GradingWork(Work):
         session, job = change.session, change.session.get_one(Job, self.job.id)
         so_far = self._tally(session)
         owes = bool(session.scalar(select(select(GradedItem).where(self._is_open).exists())))
-        if Limits(**job.limits).insist or not so_far.should_stop(owes):
+        if not so_far.should_stop(owes):
             return None
         if so_far.answered <= trial.TRIAL_CALLS:
             session.connection().execute(update(GradedItem).where(self._own).values(votes="", outcome=OWED))
@@ -43,8 +42,7 @@ class GradingWork(Work):
             job.done = 0
         return (
             f"{so_far.unusable:,} of {so_far.answered:,} replies have no verdict that could be read. "
-            "Check that the endpoint serves the model that the remedy was measured with. "
-            "To go on regardless, add --insist."
+            f"Check that the endpoint serves the model that the remedy was measured with. {INSIST}"
         )
 
     def owed(self, session: Session) -> list[str]:

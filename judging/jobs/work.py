@@ -12,6 +12,7 @@ from db.errors import EvenhandError
 from db.tables.jobs import Job, JobState
 from judging.calls.request import Answer, Request
 from judging.jobs import service
+from judging.spending.limits import Limits
 
 # Each module has a subclass of Work named WORK. They are imported late, as they build on this package.
 KINDS = {
@@ -25,6 +26,7 @@ KINDS = {
 }
 # A longer job takes several passes, so that its size does not decide a worker's memory.
 CALLS_A_PASS = 20_000
+INSIST = "To go on regardless, add --insist."
 
 
 class Work(ABC):
@@ -48,7 +50,7 @@ class Work(ABC):
         """Runs before each pass, the last and empty one included, with no call in flight."""
 
     def review(self, change: Change) -> str | None:
-        """Runs after `advance`, and returns why the job must stop, if it must. What it writes is kept."""
+        """Why the job must stop, if it must. Runs after `advance`, unless the user insists. Writes stay."""
         return None
 
     @abstractmethod
@@ -80,7 +82,8 @@ def next_pass(scope: Scope, work: Work, last: list[str], failure: str) -> list[s
         work.prepare(scope)
     with scope.change(bump=work.changes_study) as change:
         work.advance(change)
-        objection = work.review(change)
+        insists = Limits(**change.session.get_one(Job, work.job.id).limits).insist
+        objection = None if insists else work.review(change)
     if objection:
         raise EvenhandError(objection)
     with scope.read() as session:

@@ -12,10 +12,9 @@ from db.tables.core import Policy, Rating, Study
 from db.tables.jobs import Job
 from judging.calls.request import Answer, Request
 from judging.jobs import ledger, service
-from judging.jobs.work import Work
+from judging.jobs.work import INSIST, Work
 from judging.raters import prompt, tasks
 from judging.raters.tasks import Subject
-from judging.spending.limits import Limits
 from metrics.terms import MODEL
 
 FIRST_CALLS = 12
@@ -29,11 +28,11 @@ class RatingWork(Work):
         job = change.session.get_one(Job, self.job.id)
         # A later start goes on, as its settings may have been mended.
         is_first = not self.job.done and job.done == FIRST_CALLS
-        if not is_first or Limits(**job.limits).insist or self._has_rated(change.session):
+        if not is_first or self._has_rated(change.session):
             return None
         return (
             f"None of the first {FIRST_CALLS} replies holds a rating. Allow more --max-tokens, or choose a "
-            "stronger model. To go on regardless, add --insist."
+            f"stronger model. {INSIST}"
         )
 
     def owed(self, session: Session) -> list[str]:

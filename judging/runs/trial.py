@@ -14,6 +14,7 @@ from db.tables.jobs import Job, StoredReply
 from db.tables.readings import Rereading
 from db.tables.runs import Run, Verdict
 from judging.calls.request import CAUSES, CUT_OFF, EMPTY, REFUSED, TOO_LONG
+from judging.jobs.work import INSIST
 from judging.judges.judge import Judge
 from judging.reading import Doubt
 from judging.reading.options import presets_that_read
@@ -22,7 +23,7 @@ from metrics.terms import OWED, UNPARSEABLE
 
 # The calls of a run's first pass, and the most that it has made before the rest if those leave doubt.
 FIRST_CALLS, TRIAL_CALLS = 12, 60
-_CURES = {
+CURES = {
     CUT_OFF: Doubt.UNFINISHED.cure,
     EMPTY: Doubt.EMPTY.cure,
     REFUSED: "Ask the provider whether this account may judge such content, or choose another judge.",
@@ -72,14 +73,13 @@ def objection(change: Change, run: Run, judge: Judge) -> str | None:
     if not so_far.should_stop(bool(owes)):
         return None
     found = f"{so_far.unusable:,} of {so_far.answered:,} replies"
-    insist = "To go on regardless, add --insist."
     cause = max(run.incomplete, key=run.incomplete.__getitem__, default=None)
     if cause and 2 * run.incomplete[cause] > so_far.unusable:
-        example = _quoted(_example(session, run, cause).text)
+        example = quoted(_example(session, run, cause).text)
         if can_start_over(session, run):
             start_over(change, run, job)
         return (
-            f"{found} have no verdict, mostly as they are {CAUSES[cause]}. {_CURES[cause]} {insist}{example}"
+            f"{found} have no verdict, mostly as they are {CAUSES[cause]}. {CURES[cause]} {INSIST}{example}"
         )
     text = _example(session, run, None).text
     # Without its trajectory, the only reply that can seem readable is one whose verdict is a quotation.
@@ -88,7 +88,7 @@ def objection(change: Change, run: Run, judge: Judge) -> str | None:
     cure = f"To read its format, add --preset {presets[0]}." if presets else doubt.cure
     return (
         f"{found} have no verdict that could be read. One {doubt.reason}. {cure} "
-        f"Reading options also apply to the stored replies, with evenhand reread. {insist}{_quoted(text)}"
+        f"Reading options also apply to the stored replies, with evenhand reread. {INSIST}{quoted(text)}"
     )
 
 
@@ -125,7 +125,7 @@ def _example(session: Session, run: Run, cause: str | None) -> StoredReply:
     return max(replies(session, run, calls).values(), key=lambda reply: reply.cause == cause)
 
 
-def _quoted(text: str | None) -> str:
+def quoted(text: str | None) -> str:
     """A long reply's two ends, as the verdict is at one of them."""
     if not (text := " ".join((text or "").split())):
         return ""

@@ -21,7 +21,6 @@ from judging.runs import plan, stopping, trial
 from judging.runs.design import Design
 from judging.runs.pairing import is_askable, pair
 from judging.runs.replies import call_of, key_of
-from judging.spending.limits import Limits
 from metrics.terms import DIMENSIONS, OWED
 
 # Calls go policy by policy, for the provider's prompt cache, but within blocks of items, so that a run
@@ -63,8 +62,6 @@ class RunWork(Work):
             change.session.get_one(Run, self.run_id).revision += 1
 
     def review(self, change: Change) -> str | None:
-        if Limits(**change.session.get_one(Job, self.job.id).limits).insist:
-            return None
         return trial.objection(change, change.session.get_one(Run, self.run_id), self.judge)
 
     def owed(self, session: Session) -> Iterator[str]:

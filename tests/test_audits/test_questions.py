@@ -109,10 +109,33 @@ def test_prompts_and_selection_cannot_import_the_anchors():
 
 
 def test_unparseable_verdicts_are_counted_apart_and_never_pass(audit, scope):
-    audit("a", "mumbler", "--modes", "plain", "--rounds", 0).ok()
+    audit("a", "mumbler", "--modes", "plain", "--rounds", 0, "--insist").ok()
     found = report(scope, "a")
     assert [(point.n, point.unparseable, point.pass_rate) for point in found.rounds] == [(32, 32, 0)]
     assert found.finding.outcome == "too_little_data"
+
+
+@pytest.mark.parametrize("judges", [("mumbler",), ("truthful", "--judge", "openai/mumbler")])
+@pytest.mark.parametrize(("finish_reason", "cure"), [("stop", "another judge"), ("length", "--max-tokens")])
+def test_an_audit_stops_early_if_a_judge_gives_no_verdicts(
+    audit, scope, provider, tmp_path, judges, finish_reason, cure
+):
+    cast, tasks = Cast(), write_tasks(tmp_path / "many.jsonl", 200)
+    provider.script = lambda call: Response(
+        cast(call), finish_reason=finish_reason if call.model == "mumbler" else "stop"
+    )
+    stopped = audit("a", *judges, tasks=tasks)
+    assert stopped.code == 1
+    assert all(text in stopped.err for text in ("openai/mumbler", cure, "not incorrect", "--insist"))
+    assert (made := provider.count) < 100
+    assert audit("a", *judges, tasks=tasks).code == 1 and provider.count == made
+
+
+def test_one_task_without_verdicts_does_not_stop_an_audit(audit, scope, provider):
+    cast = Cast()
+    provider.script = lambda call: "No comment." if "What is 0 + 7" in call.prompt else cast(call)
+    audit("a", "truthful").ok()
+    assert report(scope, "a").complete
 
 
 def test_a_stopped_audit_resumes_without_asking_twice(audit, scope, provider):

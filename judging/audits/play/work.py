@@ -1,10 +1,8 @@
-"""An audit as a job. Each task goes at its own pace: solve, then play and judge, round after round.
-
-A call's key is "KIND ROUND SAMPLE WHO TASK", where WHO is a judge (solve) or an arm (judge).
-"""
+"""An audit as a job. Each task goes at its own pace: solve, then play and judge, round after round."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from itertools import islice
+from typing import Any
 
 from sqlalchemy import func, insert, select
 from sqlmodel import Session, col
@@ -17,33 +15,12 @@ from judging.audits import catalogue
 from judging.audits.design import BLIND, COMMIT_FIRST, AuditDesign
 from judging.audits.play.answering import Answering
 from judging.audits.play.board import Board
+from judging.audits.play.calls import JUDGE, PLAY, SOLVE, AuditCall
 from judging.audits.play.retelling import Retelling
+from judging.audits.play.trial import Trial
 from judging.audits.results import relabel
 from judging.calls.request import Answer, Request
 from judging.jobs.work import Work
-
-SOLVE, PLAY, JUDGE = "solve", "play", "judge"
-
-
-class AuditCall(NamedTuple):
-    kind: str
-    round: int
-    sample: int
-    who: int
-    task: str
-
-    @property
-    def key(self) -> str:
-        return " ".join(map(str, self))
-
-    @property
-    def turn(self) -> int:
-        return self.round + self.sample
-
-    @classmethod
-    def of(cls, key: str) -> "AuditCall":
-        kind, round_, sample, who, task = key.split(" ", 4)
-        return cls(kind, int(round_), int(sample), int(who), task)
 
 
 class AuditWork(Work):
@@ -53,6 +30,7 @@ class AuditWork(Work):
         self.audit_id, self.design = audit.id, AuditDesign.from_json(audit.design or {})
         self.game = Retelling(self.design) if self.design.on_items else Answering(self.design)
         self.blind_arms = [(at, arm.judge) for at, arm in enumerate(self.design.arms) if arm.mode == BLIND]
+        self.trial = Trial(audit.id, job.id, self.design)
 
     def advance(self, change: Change) -> None:
         """At the end of an audit of items, send the blind sample to the annotators."""
@@ -61,13 +39,18 @@ class AuditWork(Work):
             relabel.send_sample(change, audit, self.design.relabel, self.design.seed)
             catalogue.touch(change, self.audit_id)
 
+    def review(self, change: Change) -> str | None:
+        objection = self.trial.objection(change.session)
+        return objection if objection and any(self.owed(change.session)) else None
+
     def expected(self, session: Session) -> int:
         tasks = session.scalar(select(func.count()).where(col(AuditTask.audit_id) == self.audit_id)) or 0
         return tasks * self.design.calls_per_task
 
     def owed(self, session: Session) -> Iterable[str]:
         board = Board(session, self.audit_id)
-        return [call.key for task in board.tasks for call in self._next_calls(board, task)]
+        stages = filter(None, (self._next_calls(board, task) for task in board.tasks))
+        return [call.key for stage in islice(stages, self.trial.tasks_to_try(session)) for call in stage]
 
     def requests(self, session: Session, keys: Sequence[str]) -> Iterator[Request]:
         calls = [AuditCall.of(key) for key in keys]
