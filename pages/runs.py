@@ -229,6 +229,7 @@ def _again(scope: Scope, name: str) -> None:
         partial(_start, scope, {name: judge}, design, {}),
         name,
         busy=_PAIRING,
+        done="The new calls are being made.",
         gone="No new call is left to make: someone else may have started them.",
         type="primary",
         disabled=not estimate.calls,

@@ -20,12 +20,13 @@ def test_our_options_outrank_a_config_file(tmp_path):
         "browser.gatherUsageStats",
         "server.enableAgentApi",
         "logger.enableRich",
+        "runner.postScriptGC",
         "server.maxUploadSize",
     ]
     show = f"import app, json, streamlit as st; print(json.dumps([st.get_option(name) for name in {names}]))"
     show = f"import sys; sys.path.insert(0, {str(ROOT)!r}); {show}"
     shown = subprocess.run([sys.executable, "-c", show], cwd=tmp_path, capture_output=True, check=True)
-    assert json.loads(shown.stdout) == [False, False, False, 1024]
+    assert json.loads(shown.stdout) == [False, False, False, False, 1024]
 
 
 def test_upkeep_logs_an_unexpected_error_once_and_goes_on(scope, monkeypatch, caplog):

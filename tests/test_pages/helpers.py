@@ -55,6 +55,11 @@ def says(page, text):
     expect(page.get_by_text(text).first).to_be_visible()
 
 
+def dismiss_messages(page):
+    page.locator("[data-testid=stToast] button").evaluate_all("all => all.forEach((x) => x.click())")
+    expect(page.get_by_test_id("stToast")).to_have_count(0)
+
+
 def label(scope, item, **by_rater):
     with scope.change() as change:
         add_labels(change, [NewAnswer(item, rater, {"label": word}) for rater, word in by_rater.items()])

@@ -15,7 +15,7 @@ from access.scope import SHELL
 from annotation import adjudication
 from judging.jobs.service import halt
 from tests import servers
-from tests.test_pages.helpers import page_calls, says
+from tests.test_pages.helpers import dismiss_messages, page_calls, says
 from tests.test_pages.rows import ROWS
 from tests.test_pages.rows.common import jobs
 
@@ -117,11 +117,6 @@ def visit(page, scope, path):
     expect(page.get_by_role("combobox", name="Study")).to_have_value(studies.current(scope).name)
     expect(page.get_by_role("heading", level=1).first).to_have_text(path[1:].split("?")[0].capitalize())
     servers.settle(page)
-
-
-def dismiss_messages(page):
-    page.locator("[data-testid=stToast] button").evaluate_all("all => all.forEach((x) => x.click())")
-    expect(page.get_by_test_id("stToast")).to_have_count(0)
 
 
 @contextmanager

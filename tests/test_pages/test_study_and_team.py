@@ -13,7 +13,7 @@ from judging.rewrites import inventory
 from judging.versions.revising import revise
 from tests.servers import session_for, settle, wait_until
 from tests.test_desk.studies import BASE, fill
-from tests.test_pages.helpers import agree, button, menu, press, says, select, tab
+from tests.test_pages.helpers import agree, button, dismiss_messages, menu, press, says, select, tab
 
 
 def policies_of(server):
@@ -28,7 +28,9 @@ def test_every_save_of_a_policy_is_stored(server, scope):
         strict.fill(text)
         press(page, "Save policies")
         wait_until(lambda text=text: policies.principal_texts(scope).get("strict") == text, 20)
-    says(page, "Saved.")
+        says(page, "Saved.")
+        settle(page)
+        dismiss_messages(page)
 
 
 def test_a_typed_policy_survives_another_tab_and_page_and_someone_elses_save(server, scope):

@@ -56,7 +56,7 @@ def _(at, turn):
 @row("set-aside", "/quality", disputes)
 def _(at, turn):
     unfold(at, "Set a rater's work aside, or put it back", "Work that is set aside")
-    if turn == 1:
+    if not at.page.get_by_label("Reason", exact=True).count():
         select(at.page, "Rater", "r1")
     write(at, "Reason", f"Reason {turn}")
     press(at.page, ("Set this work aside", "Put this work back")[turn - 1])

@@ -93,7 +93,7 @@ def _(at, turn):
 
 @row("draft", "/rewrites?tab=draft-with-a-model", two_rewrites)
 def _(at, turn):
-    if turn == 1:
+    if not at.page.get_by_role("combobox", name="Drafting model", exact=True).input_value():
         choose_model(at, "Drafting model", "writer")
     write(at, "Rewrites of each kind to end up with", str(3 + turn))
     at.page.keyboard.press("Enter")

@@ -74,8 +74,11 @@ def _(at, turn):
 
 @row("first-check", "/study", two_rewrites)
 def _(at, turn):
-    if turn == 1:
+    if not at.page.get_by_role("dialog").count():
         press(at.page, "Check a judge")
+        says(at.page, "Start the check")
+        settle(at.page)
+    if turn == 1:
         press(at.page, "Start the check")
         return "Give a policy, some logs and a judge"
     choose_model(at, "Judge", "judge")
