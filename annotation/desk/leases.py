@@ -1,14 +1,13 @@
 """Leases a few tasks at a time to each rater, for the browser to prefetch."""
 
 import secrets
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import lru_cache
-from itertools import islice
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, select, update
 from sqlmodel import Session, col
 
 from access.names import person_key
@@ -21,6 +20,7 @@ from annotation.desk.queue import RATER
 from annotation.desk.terms import ANSWER_TABLE, CHECKS, LAPSED, OPEN, SKIPPED, Desk
 from annotation.recruiting import places
 from annotation.recruiting.places import Place
+from db.bulk import insert_rows
 from db.tables.base import now
 from db.tables.core import Rater, Study
 from db.tables.desk import Task, Ticket
@@ -48,12 +48,9 @@ _OPEN_TICKETS = (
     .order_by(col(Ticket.position) + 0)
 )
 _SET = update(Ticket).where(col(Ticket.id).in_(bindparam("ids", expanding=True)))
-_REISSUE = (
-    update(Ticket)
-    .where(col(Ticket.task_id) == bindparam("task"), col(Ticket.rater_id) == RATER)
-    .returning(col(Ticket.token), col(Ticket.stamp))
+_HAD = select(col(Ticket.id), col(Ticket.task_id), col(Ticket.token), col(Ticket.stamp)).where(
+    col(Ticket.task_id).in_(bindparam("tasks", expanding=True)), col(Ticket.rater_id) == RATER
 )
-_ISSUE = insert(Ticket)
 
 
 @dataclass(frozen=True)
@@ -178,30 +175,33 @@ def _top_up(change: Change, desk: Desk, rater: Rater, place: Place | None, room:
         return []
     session, mix = change.session, mix_for(change.study, desk, rater, place)
     start = session.connection().execute(NEXT_POSITION, {"rater": rater.id, "which": desk}).scalar_one()
-    issued = _issue(change, desk, rater, start, islice(queue.upcoming(change, desk, rater, start, mix), room))
+    issued: list[Lease] = []
+    for task_ids in queue.upcoming(change, desk, rater, range(start, start + room), mix):
+        issued += _issue(change, desk, rater, start + len(issued), task_ids)
     if place and len(issued) < room:
-        start += len(issued)
-        short = min(max(places.LEAST_CHECKS - place.tickets(session).checks, 0), room - len(issued))
-        checks = queue.closing_checks(change, desk, rater, start, mix)
-        issued += _issue(change, desk, rater, start, islice(checks, short))
+        short = max(places.LEAST_CHECKS - place.tickets(session).checks, 0)
+        left = range(start + len(issued), start + room)
+        for task_ids in queue.closing_checks(change, desk, rater, left[:short], mix):
+            issued += _issue(change, desk, rater, start + len(issued), task_ids)
     return issued
 
 
-def _issue(change: Change, desk: Desk, rater: Rater, start: int, task_ids: Iterator[int]) -> list[Lease]:
+def _issue(change: Change, desk: Desk, rater: Rater, start: int, task_ids: list[int]) -> list[Lease]:
+    """Lease these tasks in few statements, as every other rater's save waits meanwhile."""
+    if not task_ids:
+        return []
     connection = change.session.connection()
-    issued = []
+    # A ticket that lapsed keeps its token, so that an answer still on its way finds it.
+    lapsed = {row.task_id: row for row in connection.execute(_HAD, {"tasks": task_ids, "rater": rater.id})}
+    terms = {"state": OPEN, "expires_at": now() + LEASE, "revision": change.revision}
+    issued, new = [], []
     for position, task_id in enumerate(task_ids, start):
-        lease = {
-            "position": position,
-            "state": OPEN,
-            "expires_at": now() + LEASE,
-            "revision": change.revision,
-        }
-        # A ticket that lapsed keeps its token, so that an answer still on its way finds it.
-        old = connection.execute(_REISSUE, lease | {"task": task_id, "rater": rater.id}).first()
-        token, stamp = old or (secrets.token_hex(12), 0)
-        if old is None:
+        if old := lapsed.get(task_id):
+            connection.execute(_SET, terms | {"ids": [old.id], "position": position})
+            issued.append(Lease(old.token, old.stamp, task_id))
+        else:
+            issued.append(Lease(token := secrets.token_hex(12), 0, task_id))
             ticket = {"rater_id": rater.id, "task_id": task_id, "desk": desk, "token": token}
-            connection.execute(_ISSUE, lease | ticket)
-        issued.append(Lease(token, stamp, task_id))
+            new.append(terms | ticket | {"position": position})
+    insert_rows(change.session, Ticket, new)
     return issued

@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Iterator, Mapping
 from functools import cache
-from itertools import count
 from typing import Any
 
 from sqlalchemy import ColumnElement, Integer, Row, Select, bindparam, exists, func, select, update
@@ -75,8 +74,8 @@ def asking(rater: Rater, pool: str) -> dict[str, Any]:
     return {"study": rater.study_id, "rater": rater.id, "key": rater.key, "pool": pool, "now": now()}
 
 
-def upcoming(change: Change, desk: Desk, rater: Rater, start: int, mix: Mix) -> Iterator[int]:
-    """Task ids for the places from `start` on. Issue each one's ticket before asking for the next."""
+def upcoming(change: Change, desk: Desk, rater: Rater, places: range, mix: Mix) -> Iterator[list[int]]:
+    """Task ids for these places, in batches. Issue each before asking for the next: checks depend on it."""
     windows: dict[str, deque[Row[*tuple[Any, ...]]]] = {}
 
     def window(pool: str) -> deque[Row[*tuple[Any, ...]]]:
@@ -85,31 +84,31 @@ def upcoming(change: Change, desk: Desk, rater: Rater, start: int, mix: Mix) -> 
         return windows[pool]
 
     main = window(MAIN_POOL[desk])
-    for position in count(start):
+    batch: list[int] = []
+    for position in places:
         # Checks and near pairs are only worth asking among real work; extra texts are real work.
         pool = mix.pool_at(position) if main else EXTRAS if desk == LABEL else None
         if pool == CHECKS:
-            if task_id := _check(change, desk, rater, mix, position, [task.policy_id for task in main]):
-                yield task_id
-                continue
-        elif pool and window(pool):
-            yield window(pool).popleft().id
-            continue
-        if not main:
-            return
-        yield main.popleft().id
+            yield batch
+            check = _check(change, desk, rater, mix, position, [task.policy_id for task in main])
+            batch = [check or main.popleft().id]
+        elif source := (pool and window(pool)) or main:
+            batch.append(source.popleft().id)
+        else:
+            break
+    yield batch
 
 
-def closing_checks(change: Change, desk: Desk, rater: Rater, start: int, mix: Mix) -> Iterator[int]:
+def closing_checks(change: Change, desk: Desk, rater: Rater, places: range, mix: Mix) -> Iterator[list[int]]:
     """As `upcoming`, but only checks: for a rater whose real tasks ran out before they were checked."""
     had = select(col(Task.policy_id)).join(Ticket).where(col(Ticket.rater_id) == rater.id)
     hosts: list[Any] = list(
         change.session.scalars(had.where(col(Task.pool) != CHECKS).order_by(col(Ticket.id)))
     )
-    for position in count(start):
+    for position in places:
         if not hosts or not (task_id := _check(change, desk, rater, mix, position, hosts)):
             return
-        yield task_id
+        yield [task_id]
 
 
 def _check(change: Change, desk: Desk, rater: Rater, mix: Mix, position: int, hosts: list[int]) -> int | None:
