@@ -11,8 +11,9 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import aiohttp
 import numpy as np
@@ -129,6 +130,9 @@ def start_judge_and_watch(site, provider):
     for process in psutil.Process().children(recursive=True):
         if "chrom" in process.name():
             process.nice(19)
+            # Linux may share the processor between sessions first, and the browser has one of its own.
+            with suppress(OSError):
+                Path(f"/proc/{process.pid}/autogroup").write_text("19")
     return page
 
 

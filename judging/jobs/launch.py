@@ -104,7 +104,8 @@ def spawn(db: Database, change: Change, job_ids: Sequence[int], background: bool
         env=os.environ | {"EVENHAND_DB": db.location},
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
-        start_new_session=True,
+        # Out of reach of Ctrl-C. In a session of its own, Linux would take no notice of its low priority.
+        process_group=0,
     )
     threading.Thread(target=process.wait, daemon=True).start()
     for job_id in job_ids:

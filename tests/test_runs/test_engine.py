@@ -1,3 +1,4 @@
+import os
 import random
 import signal
 import sqlite3
@@ -193,3 +194,16 @@ def test_a_long_job_goes_in_several_passes_and_leaves_no_queue_behind(scope, pro
     if scope.db.path:
         with closing(sqlite3.connect(f"{scope.db.path}.queue")) as queue:
             assert queue.execute("SELECT count(*) FROM workflow_status").fetchone() == (0,)
+
+
+def test_a_background_worker_yields_to_its_server_and_is_out_of_reach_of_ctrl_c(scope, provider):
+    fill(scope, 2, ["base"])
+    provider.script = lambda _: Response(hang=True)
+    launch.start(scope, job_id := prepare(scope, provider))
+    wait_until(lambda: provider.count)
+    with scope.read() as session:
+        pid = session.exec(select(Worker.pid)).one()
+    found = psutil.Process(pid).nice() >= 10, os.getsid(pid) == os.getsid(0), os.getpgid(pid) == pid
+    jobs.halt(scope, job_id, cancel=True)
+    wait_until(lambda: not psutil.pid_exists(pid))
+    assert found == (True, True, True)
