@@ -199,7 +199,8 @@ def test_a_long_job_goes_in_several_passes_and_leaves_no_queue_behind(scope, pro
 def test_a_background_worker_yields_to_its_server_and_is_out_of_reach_of_ctrl_c(scope, provider):
     fill(scope, 2, ["base"])
     provider.script = lambda _: Response(hang=True)
-    launch.start(scope, job_id := prepare(scope, provider))
+    job_id, _ = prepare(scope, provider)
+    launch.start(scope, job_id)
     wait_until(lambda: provider.count)
     with scope.read() as session:
         pid = session.exec(select(Worker.pid)).one()
