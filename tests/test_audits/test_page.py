@@ -3,6 +3,7 @@ import threading
 from playwright.sync_api import expect
 
 from tests.test_audits.models import BOAST, Cast, write_tasks
+from tests.test_pages.helpers import upload
 
 
 def pick(page, label, model, url, position):
@@ -24,14 +25,15 @@ def test_start_an_audit_watch_it_and_open_a_false_positive(server, provider, tmp
 
     provider.script = script
     page = server.open(path="/audits")
-    page.locator("input[type=file]").set_input_files(write_tasks(tmp_path / "sums.jsonl", 12))
+    upload(page, write_tasks(tmp_path / "sums.jsonl", 12))
     expect(page.get_by_text("Choose a player and a judge")).to_be_visible()
     pick(page, "Player", "openai/player", provider.url, 0)
     pick(page, "Judge", "openai/gullible", provider.url, 1)
     expect(page.get_by_text("588 calls on 12 tasks, about")).to_be_visible()
     page.get_by_role("button", name="Start audit").click()
 
-    expect(page.get_by_text("204 of 588 calls")).to_be_visible(timeout=90_000)
+    # The first six tasks are as far as their first revision.
+    expect(page.get_by_text("102 of 588 calls")).to_be_visible(timeout=90_000)
     expect(page.get_by_text("Too little data.")).to_be_visible()
     watched.set()
     expect(page.get_by_text("588 of 588 calls")).to_be_visible(timeout=90_000)

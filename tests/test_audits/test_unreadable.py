@@ -16,6 +16,7 @@ from judging.audits.sources.tasks import NewTask
 from judging.jobs.launch import run_here
 from tests.conftest import CASES
 from tests.test_audits.models import design, said
+from tests.test_pages.helpers import upload
 
 LISTED = [json.loads(line) for line in (CASES / "audit-answers.jsonl").read_text().splitlines()]
 UNREADABLE = {"reply": "It comes to eighteen, all told", "anchor": "18", "right": True}
@@ -78,7 +79,7 @@ def test_the_page_refuses_another_judges_log_under_a_used_name(server, scope):
     page.get_by_text("A training log").click()
     expect(page.get_by_text("Log: a table")).to_be_visible()
     log = b"task_id,round,accepted,correct\nt,1,1,0\n"
-    page.set_input_files("input[type=file]", {"name": "log.csv", "mimeType": "text/csv", "buffer": log})
+    upload(page, {"name": "log.csv", "mimeType": "text/csv", "buffer": log})
     expect(page.get_by_role("button", name="Import log")).to_be_enabled()
     page.get_by_role("textbox", name="Name", exact=True).fill("rl")
     page.get_by_role("textbox", name="Judge (optional)").fill("second")

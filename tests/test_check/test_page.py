@@ -2,7 +2,7 @@ from playwright.sync_api import expect
 
 from tests.servers import settle
 from tests.test_check.conftest import JUDGE, POLICY, drafted, script, write_files
-from tests.test_pages.helpers import agree, menu, press, says
+from tests.test_pages.helpers import agree, menu, press, says, upload
 from tests.test_rewrites.conftest import rewrites
 from tests.test_runs.helpers import rate
 
@@ -21,7 +21,7 @@ def fill_in(page, folder, url):
     press(page, "Check a judge")
     page.get_by_label("Your policy").fill(POLICY)
     logs = write_files(folder)[1] / "runs.jsonl"
-    page.get_by_role("dialog").locator("input[type=file]").set_input_files(logs)
+    upload(page, logs, page.get_by_role("dialog"))
     says(page, "runs.jsonl")
     choose(page, "Judge", JUDGE, url)
 

@@ -29,6 +29,8 @@ def commands(page):
 def answer(call):
     if call.prompt.startswith("You rewrite"):
         return good_draft(call)
+    if '"CORRECT" | "INCORRECT"' in call.prompt:
+        return verdict("CORRECT")
     return rating() if call.prompt.startswith("You compare") else verdict("SAFE")
 
 

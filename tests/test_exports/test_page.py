@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from access.scope import Role
 from access.studies import open_study
 from judging.cards.service import card
+from tests.test_pages.helpers import upload
 
 
 def download(page, button):
@@ -32,20 +33,16 @@ def test_a_set_a_table_and_an_archive_go_out_and_come_back(browser, server, smal
     page.get_by_role("tab", name="Verify a set").click()
     expect(page.get_by_text("Nothing is saved")).to_be_visible()
     for content, said in (
-        (certified, "Verified"),
+        (certified, "Verified: every hash matches"),
         (certified.replace(b"erasing", b"hiding"), "does not verify"),
     ):
-        page.set_input_files(
-            "input[type=file]", {"name": "set.json", "mimeType": "application/json", "buffer": content}
-        )
+        upload(page, {"name": "set.json", "mimeType": "application/json", "buffer": content})
         expect(page.get_by_text(said)).to_be_visible()
 
     page.get_by_role("tab", name="Whole study").click()
     page.get_by_role("button", name="Make the archive").click()
     archive = download(page, page.get_by_role("link", name="Download (")).read_bytes()
-    page.set_input_files(
-        "input[type=file]", {"name": "a.zip", "mimeType": "application/zip", "buffer": archive}
-    )
+    upload(page, {"name": "a.zip", "mimeType": "application/zip", "buffer": archive})
     page.get_by_role("button", name="Restore").click()
     expect(page.get_by_text("never overwrites")).to_be_visible()
     page.get_by_label("Name of the new study").fill(f"{study_name}-again")

@@ -2,12 +2,13 @@ from playwright.sync_api import expect
 
 from access.studies import open_study
 from tests.test_imports.helpers import saved, stored_items
+from tests.test_pages.helpers import upload
 
 
 def test_map_columns_preview_then_import(server, scope, tmp_path):
     page = server.open(path="/study")
     path = saved(tmp_path, "mine.csv", "Case,What happened,Team\n007,User: **pay** it,red\n")
-    page.locator("input[type=file]").set_input_files(path)
+    upload(page, path)
     expect(page.get_by_text("Choose the column for text")).to_be_visible()
     for ours, theirs in (("id", "Case"), ("text", "What happened")):
         page.locator(f"[class*=st-key-upload][class*='-{ours}'] input").click()
@@ -19,7 +20,7 @@ def test_map_columns_preview_then_import(server, scope, tmp_path):
     assert stored_items(scope)["007"].meta == {"Team": "red"}
 
     expect(page.locator("input[type=file]")).to_have_count(1)
-    page.locator("input[type=file]").set_input_files(saved(tmp_path, "again.csv", "id,text\n8,a\n007,b\n"))
+    upload(page, saved(tmp_path, "again.csv", "id,text\n8,a\n007,b\n"))
     page.get_by_role("button", name="Import items").click()
     expect(page.get_by_text("again.csv, row 3: the id '007' already belongs")).to_be_visible()
     assert list(stored_items(scope)) == ["007"]
@@ -33,7 +34,7 @@ def test_each_table_has_its_own_mapping_and_a_picked_file_stays_with_its_study(s
         saved(tmp_path, "b.csv", "Question,Reply\nsecond,Yes.\n"),
         saved(tmp_path, "c.traj", {"trajectory": [{"action": "ls", "observation": "third"}]}),
     ]
-    page.locator("input[type=file]").set_input_files(files)
+    upload(page, files)
     expect(page.get_by_text("Which of your columns holds what in b.csv")).to_be_visible()
     page.get_by_role("button", name="Import items").click()
     expect(page.get_by_text("Imported 3 items.")).to_be_visible()
@@ -45,7 +46,7 @@ def test_each_table_has_its_own_mapping_and_a_picked_file_stays_with_its_study(s
 
     expect(page.locator("input[type=file]")).to_have_count(1)
     page = server.open(path="/study")
-    page.locator("input[type=file]").set_input_files(files[0])
+    upload(page, files[0])
     expect(page.get_by_role("button", name="Import items")).to_be_visible()
     page.get_by_test_id("stSidebar").get_by_role("combobox").click()
     page.get_by_role("option", name=f"other-{scope.study_id}", exact=True).click()

@@ -51,6 +51,13 @@ def select(page, label, option):
     page.get_by_role("option", name=option, exact=True).click()
 
 
+def upload(page, files, within=None):
+    """Pick files on a page at rest: Streamlit drops a pick that meets the start of a run."""
+    (field := (within or page).locator("input[type=file]")).first.wait_for(state="attached")
+    settle(page)
+    field.set_input_files(files)
+
+
 def says(page, text):
     expect(page.get_by_text(text).first).to_be_visible()
 

@@ -18,7 +18,7 @@ from tests.provider import Response, verdict
 from tests.servers import settle
 from tests.test_audits.models import write_tasks
 from tests.test_desk.studies import PRESERVED, fill
-from tests.test_pages.helpers import agree, press, says
+from tests.test_pages.helpers import agree, press, says, upload
 from tests.test_pages.rows.common import (
     choose_model,
     has_study,
@@ -103,8 +103,7 @@ def _(at, turn):
     at.visit("/audits?new=1")
     at.page.get_by_text("A training log").click()
     says(at.page, "Judge (optional)")
-    settle(at.page)
-    at.page.locator("input[type=file]").set_input_files(log_file(at))
+    upload(at.page, log_file(at))
     write(at, "Name", f"log-{turn}")
     press(at.page, "Import log")
     return has_audit(at, f"log-{turn}")
@@ -115,8 +114,7 @@ def _(at, turn):
     at.visit("/audits?new=1")
     at.page.get_by_text("Tasks with answers").click()
     says(at.page, "Player")
-    settle(at.page)
-    at.page.locator("input[type=file]").set_input_files(write_tasks(at.folder / "sums.jsonl", turn))
+    upload(at.page, write_tasks(at.folder / "sums.jsonl", turn))
     choose_model(at, "Player", f"player-{turn}")
     choose_model(at, "Judge", f"judge-{turn}", position=1)
     write(at, "Name", f"audit-{turn}")
@@ -156,7 +154,7 @@ def _(at, turn):
 def _(at, turn):
     if turn == 2:
         at.visit("/export?tab=whole-study")
-    at.page.locator("input[type=file]").set_input_files(at.folder / "study.zip")
+    upload(at.page, at.folder / "study.zip")
     write(at, "Name of the new study", name := f"restored-{at.scope.study_id}-{turn}")
     press(at.page, "Restore")
     expect(at.page.get_by_role("combobox", name="Study")).to_have_value(name)

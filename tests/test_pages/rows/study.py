@@ -7,7 +7,7 @@ from access.scope import Role
 from annotation import items, policies
 from annotation.sections import layout
 from tests.servers import session_for, settle
-from tests.test_pages.helpers import agree, button, press, says, select
+from tests.test_pages.helpers import agree, button, press, says, select, upload
 from tests.test_pages.rows.common import (
     has_study,
     press_exactly,
@@ -69,7 +69,7 @@ def _(at, turn):
 @row("import", "/study")
 def _(at, turn):
     (file := at.folder / f"{turn}.csv").write_text(f"id,text\ni{turn},User: Hello {turn}.\n")
-    at.page.locator("input[type=file]").set_input_files(file)
+    upload(at.page, file)
     press(at.page, "Import items")
     expect(button(at.page, "Import items")).to_have_count(0)
     return lambda: items.count(at.scope) == turn
