@@ -26,7 +26,7 @@ KINDS = {
 }
 # A longer job takes several passes, so that its size does not decide a worker's memory.
 CALLS_A_PASS = 20_000
-INSIST = "To go on regardless, add --insist."
+INSIST = "To go on regardless, add --insist, or tick Insist under Limits."
 
 
 class Work(ABC):
